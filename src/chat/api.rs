@@ -1,0 +1,104 @@
+//! The JSON bodies that the page and the server exchange. `docs/api.md` describes the routes.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Failure, MessageView, Summary};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SendRequest {
+    pub message: String,
+    pub conversation_id: Option<String>,
+    /// Absent continues the current branch; null starts a new root.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub parent_id: Option<Option<String>>,
+    pub connection: Option<String>,
+    pub model: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub request_id: Option<String>,
+    /// The answer goes on to its end with nobody watching.
+    #[serde(default)]
+    pub keep_answering: bool,
+}
+
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(field).map(Some)
+}
+
+/// What is left out is taken from the answer that is being regenerated.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegenerateRequest {
+    pub connection: Option<String>,
+    pub model: Option<String>,
+    pub tools: Option<Vec<String>>,
+    pub request_id: Option<String>,
+    /// The answer goes on to its end with nobody watching.
+    #[serde(default)]
+    pub keep_answering: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SelectRequest {
+    pub message_id: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignInRequest {
+    pub token: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FeedRequest {
+    pub answers: Vec<Subscription>,
+    /// Stay open until every answer has ended. Otherwise the feed closes as soon as it has caught up.
+    pub follow: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subscription {
+    pub id: String,
+    pub last_event_id: String,
+}
+
+/// Stands between the answer's id and the event's own id in a feed.
+pub const FEED_ID_SEPARATOR: char = '/';
+
+/// On every response, so that an open page notices an upgrade.
+pub const BUILD_HEADER: &str = "brooklet-build";
+
+/// Consecutive messages of one branch. There are earlier ones if the first has a parent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub messages: Vec<MessageView>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ConversationList {
+    pub conversations: Vec<Summary>,
+    /// Pass as `?after=` to get the next page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Catalog {
+    pub connections: Vec<ConnectionInfo>,
+    pub tools: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConnectionInfo {
+    pub id: String,
+    pub name: String,
+    /// The default model comes first.
+    pub models: Vec<String>,
+    /// Why the provider's list is missing.
+    pub error: Option<Failure>,
+}

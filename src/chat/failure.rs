@@ -1,0 +1,58 @@
+//! The one error that clients see, as a refusal or as a stream's `error` event.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    // Why a request was refused.
+    BadRequest,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    Conflict,
+    NoProvider,
+    ShuttingDown,
+    // Why an answer failed.
+    AuthFailed,
+    RateLimited,
+    QuotaExceeded,
+    ContextTooLong,
+    Unreachable,
+    Timeout,
+    Truncated,
+    EmptyAnswer,
+    ToolLimit,
+    ProviderError,
+    // Either.
+    TooLarge,
+    StorageFailed,
+    Internal,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: Code,
+    /// What happened and what to do next. It may quote a provider, so it is never logged.
+    pub message: String,
+    /// Whether the same request may succeed later with nothing changed.
+    #[serde(default)]
+    pub retryable: bool,
+}
+
+impl Failure {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        use Code::*;
+        let retryable = matches!(
+            code,
+            ShuttingDown | RateLimited | Unreachable | Timeout | Truncated | EmptyAnswer | StorageFailed
+        );
+        Self { code, message: message.into(), retryable }
+    }
+
+    pub fn not_found(what: &str) -> Self {
+        Self::new(Code::NotFound, format!("There is no such {what}. Check its id."))
+    }
+}

@@ -1,0 +1,181 @@
+//! A message as the server keeps it: an append-only list of parts.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Done, Failure, ToolCall, ToolResult};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    User,
+    Assistant,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Streaming,
+    Complete,
+    Stopped,
+    Interrupted,
+    Failed,
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+        }
+    }
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Streaming => "streaming",
+            Self::Complete => "complete",
+            Self::Stopped => "stopped",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// Only the last part ever changes, and only by growing. So a tool call is one part for each of its states.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text(String),
+    Reasoning(String),
+    ToolCall(ToolCall),
+    ToolResult(ToolResult),
+    /// A provider call ended normally, asking for the tool calls that are judged next.
+    /// The value is what that provider wants echoed; no client sees it.
+    Handover(Value),
+}
+
+/// Which model an answer was asked of, and with which tools.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub connection: String,
+    pub model: String,
+    pub tools: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub error: Option<Failure>,
+    pub done: Done,
+}
+
+/// Holds hidden reasoning, and so is not `Serialize`: clients get a [`super::MessageView`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    pub id: String,
+    pub conversation_id: String,
+    pub parent_id: Option<String>,
+    pub role: Role,
+    /// Unix time in milliseconds.
+    pub created_at: i64,
+    /// Empty for a user's message.
+    pub setup: Setup,
+    pub parts: Vec<Part>,
+    /// Set once an answer has ended.
+    pub outcome: Option<Outcome>,
+}
+
+/// A place in a message's parts: everything before byte `offset` of part number `part`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark {
+    pub part: usize,
+    pub offset: usize,
+}
+
+impl Message {
+    pub fn status(&self) -> Status {
+        match (&self.outcome, self.role) {
+            (Some(outcome), _) => outcome.done.status,
+            (None, Role::User) => Status::Complete,
+            (None, Role::Assistant) => Status::Streaming,
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect()
+    }
+
+    pub fn append(&mut self, part: Part) {
+        match (self.parts.last_mut(), part) {
+            (Some(Part::Text(text)), Part::Text(more)) | (Some(Part::Reasoning(text)), Part::Reasoning(more)) => {
+                text.push_str(&more);
+            }
+            (_, part) => self.parts.push(part),
+        }
+    }
+
+    pub fn end(&self) -> Mark {
+        match self.parts.last() {
+            Some(Part::Text(text) | Part::Reasoning(text)) => Mark { part: self.parts.len() - 1, offset: text.len() },
+            _ => Mark { part: self.parts.len(), offset: 0 },
+        }
+    }
+
+    /// What was appended since [`Self::end`] returned `mark`.
+    pub fn parts_after(&self, mark: Mark) -> Vec<Part> {
+        let rest = |text: &str| text.get(mark.offset..).filter(|rest| !rest.is_empty()).map(str::to_owned);
+        let mut parts = self.parts.iter().skip(mark.part);
+        let first = parts.next().and_then(|part| match part {
+            Part::Text(text) => rest(text).map(Part::Text),
+            Part::Reasoning(text) => rest(text).map(Part::Reasoning),
+            whole => Some(whole.clone()),
+        });
+        first.into_iter().chain(parts.cloned()).collect()
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::chat::CallState;
+
+    pub fn message(id: &str, parent_id: Option<&str>, role: Role, parts: Vec<Part>) -> Message {
+        Message {
+            id: id.into(),
+            conversation_id: "chat".into(),
+            parent_id: parent_id.map(Into::into),
+            role,
+            created_at: 0,
+            setup: Setup::default(),
+            parts,
+            outcome: None,
+        }
+    }
+
+    pub fn random_part(rng: &mut fastrand::Rng) -> Part {
+        let id = rng.u8(..3).to_string();
+        match rng.u8(..10) {
+            0 => Part::Handover("secret".into()),
+            1 => Part::ToolCall(ToolCall { id, name: "calculate".into(), state: CallState::Receiving }),
+            2 => Part::ToolResult(ToolResult { id, ok: true, content: "4".into() }),
+            3 | 4 => Part::Reasoning("secret 생각".into()),
+            _ => Part::Text(rng.choice([" a", "한글", "🙂", "\0\n"]).unwrap().into()),
+        }
+    }
+
+    #[test]
+    fn pieces_taken_at_any_moments_rebuild_the_message() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut live = message("a", None, Role::Assistant, vec![]);
+            let (mut saved, mut mark) = (live.clone(), live.end());
+            for _ in 0..20 {
+                (0..rng.u8(..4)).for_each(|_| live.append(random_part(&mut rng)));
+                live.parts_after(mark).into_iter().for_each(|part| saved.append(part));
+                mark = live.end();
+                assert_eq!(saved, live, "seed {seed}");
+            }
+        }
+    }
+}

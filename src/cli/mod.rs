@@ -1,0 +1,79 @@
+//! The `brooklet` command.
+
+mod serve;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgMatches, Command};
+
+use crate::config::{CONFIG_VARIABLE, Config, SETTINGS, Setting, Sources};
+use crate::store::{OWNER, Store, now_ms};
+
+const DEFAULT_CONFIG: &str = "brooklet.toml";
+
+pub fn run() -> ExitCode {
+    let arguments = command().get_matches();
+    // A closed log must not stop the server.
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).init();
+    match dispatch(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("brooklet: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn command() -> Command {
+    let flag = |setting: &Setting| {
+        let default = setting.default.map(|value| format!(" [default: {value}]")).unwrap_or_default();
+        let (value_name, source) = if setting.secret { ("FILE", ", read from a file") } else { ("VALUE", "") };
+        let help = format!("{}{source} [env: {}]{default}", setting.help, setting.name);
+        Arg::new(setting.flag()).long(setting.flag()).value_name(value_name).help(help).global(true)
+    };
+    let config_help =
+        format!("The settings file [env: {CONFIG_VARIABLE}] [default: {DEFAULT_CONFIG}, if there is one]");
+    Command::new("brooklet")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("A self-hosted chat app for language models. With no command, it serves.")
+        .arg(Arg::new("config").long("config").value_name("FILE").help(config_help).global(true))
+        .args(SETTINGS.iter().map(flag))
+        .subcommand(Command::new("link").about("Print a fresh single-use link that signs the owner in"))
+}
+
+fn dispatch(arguments: &ArgMatches) -> Result<()> {
+    let config = Config::parse(&sources(arguments)?)?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    match arguments.subcommand_name() {
+        Some("link") => runtime.block_on(print_link(&config)),
+        _ => runtime.block_on(serve::serve(config)),
+    }
+}
+
+fn sources(arguments: &ArgMatches) -> Result<Sources> {
+    let mut sources = Sources::default();
+    let named = arguments.get_one::<String>("config").cloned().or(env::var(CONFIG_VARIABLE).ok());
+    let default = || Path::new(DEFAULT_CONFIG).exists().then(|| DEFAULT_CONFIG.into());
+    if let Some(path) = named.filter(|path| !path.is_empty()).or_else(default) {
+        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {path} as UTF-8 text"))?;
+        sources.add_file(&path, &text)?;
+    }
+    let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
+    sources.add_environment(env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+    let given = |setting: &Setting| Some((setting.flag(), arguments.get_one::<String>(&setting.flag())?.clone()));
+    sources.add_flags(SETTINGS.iter().filter_map(given))?;
+    Ok(sources)
+}
+
+async fn print_link(config: &Config) -> Result<()> {
+    println!("{}", sign_in_link(config, &Store::open(&config.data_dir).await?).await?);
+    Ok(())
+}
+
+/// The secret is in the fragment, which browsers do not send, so no access log gets it.
+async fn sign_in_link(config: &Config, store: &Store) -> Result<String> {
+    Ok(format!("{}/sign-in#{}", config.browser_url(), store.create_link(OWNER, now_ms()).await?))
+}

@@ -1,0 +1,78 @@
+//! Serving until a signal comes, then draining.
+
+use std::io;
+
+use anyhow::{Context, Result};
+use tokio::signal;
+
+use crate::config::{Auth, Config};
+use crate::http::Server;
+use crate::store::LINK_LIFETIME;
+
+pub async fn serve(config: Config) -> Result<()> {
+    // An answer takes two sockets, and the usual limit is 1,024 files.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "could not raise the limit on open files");
+    }
+    let mut signals = Signals::new().context("could not listen for signals")?;
+    let server = Server::start(config).await?;
+    greet(&server).await?;
+
+    signals.next().await;
+    let (drain, running) = (server.app.config.drain, server.app.generations.running_count());
+    tracing::info!(running, "shutting down: running answers get {drain:?}, or until a second signal");
+    server.shut_down(async { drop(tokio::time::timeout(drain, signals.next()).await) }).await;
+    Ok(())
+}
+
+async fn greet(server: &Server) -> Result<()> {
+    let (config, store) = (&server.app.config, &server.app.store);
+    let mut lines =
+        vec![format!("Brooklet is listening on {}, with its data in {}.", config.addr, config.data_dir.display())];
+    if config.endpoints.is_empty() {
+        lines.push("No provider is configured yet. The page says how to add one.".into());
+    }
+    lines.push(match config.auth {
+        Auth::None => format!("\n  Open {}", config.browser_url()),
+        Auth::Link => format!(
+            "\n  Open {}\n\nThe link signs you in once, within {} hours. `brooklet link` prints another.",
+            super::sign_in_link(config, store).await?,
+            LINK_LIFETIME.as_secs() / 3600
+        ),
+    });
+    println!("{}", lines.join("\n"));
+    Ok(())
+}
+
+#[cfg(unix)]
+struct Signals([signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        use signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

@@ -1,0 +1,222 @@
+//! Settings, parsed once and strictly: a wrong one stops the start with a message that names it.
+
+mod settings;
+mod sources;
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use url::Url;
+
+pub use settings::{SETTINGS, Setting};
+pub use sources::{CONFIG_VARIABLE, Sources};
+
+use crate::chat::Reasoning;
+use crate::generation::Patience;
+use crate::providers::{Endpoint, PRESETS};
+
+const PAGE_HOLD: Duration = Duration::from_secs(5 * 60);
+const STALLED_CLIENT: Duration = Duration::from_secs(60);
+const LONGEST_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Auth {
+    Link,
+    None,
+}
+
+/// Holds keys, and so is not `Debug`.
+#[derive(Clone)]
+pub struct Config {
+    pub addr: SocketAddr,
+    pub public_url: Option<Url>,
+    pub data_dir: PathBuf,
+    pub auth: Auth,
+    pub token: Option<String>,
+    pub endpoints: Vec<Endpoint>,
+    pub model: Option<String>,
+    pub reasoning: Reasoning,
+    pub heartbeat: Duration,
+    pub drain: Duration,
+    pub idle_timeout: Duration,
+    pub patience: Patience,
+    /// How long a client may take no bytes at all before its connection is dropped.
+    pub stalled_client: Duration,
+}
+
+impl Config {
+    pub fn parse(sources: &Sources) -> Result<Self> {
+        let default_data_dir = || dirs::data_local_dir().map(|folder| folder.join("brooklet"));
+        let config = Self {
+            addr: sources.required("BROOKLET_ADDR", address)?,
+            public_url: sources.optional("BROOKLET_PUBLIC_URL", origin)?,
+            data_dir: sources
+                .optional("BROOKLET_DATA_DIR", |path| Ok(path.into()))?
+                .or_else(default_data_dir)
+                .context("this user has no home folder. Set BROOKLET_DATA_DIR")?,
+            auth: sources.required("BROOKLET_AUTH", auth)?,
+            token: sources.optional("BROOKLET_TOKEN", secret)?,
+            endpoints: endpoints(sources)?,
+            model: sources.optional("BROOKLET_MODEL", |model| Ok(model.into()))?,
+            reasoning: sources.required("BROOKLET_SHOW_REASONING", reasoning)?,
+            heartbeat: sources.required("BROOKLET_HEARTBEAT", positive_duration)?,
+            drain: sources.required("BROOKLET_DRAIN", duration)?,
+            idle_timeout: sources.required("BROOKLET_IDLE_TIMEOUT", positive_duration)?,
+            patience: Patience { grace: sources.required("BROOKLET_GRACE", positive_duration)?, hold: PAGE_HOLD },
+            stalled_client: STALLED_CLIENT,
+        };
+        ensure!(
+            config.auth == Auth::Link || config.addr.ip().is_loopback(),
+            "BROOKLET_AUTH=none would let anyone who reaches {} use your keys. Remove it, or set BROOKLET_ADDR to 127.0.0.1:{}",
+            config.addr,
+            config.addr.port()
+        );
+        Ok(config)
+    }
+
+    /// Where a browser finds the server, without a final slash.
+    pub fn browser_url(&self) -> String {
+        match &self.public_url {
+            Some(url) => url.origin().ascii_serialization(),
+            None if self.addr.ip().is_unspecified() => format!("http://localhost:{}", self.addr.port()),
+            None => format!("http://{}", self.addr),
+        }
+    }
+}
+
+/// A preset is switched on by its key or its address.
+fn endpoints(sources: &Sources) -> Result<Vec<Endpoint>> {
+    let dialect = sources.optional("OPENAI_DIALECT", str::parse)?;
+    let mut endpoints = Vec::new();
+    for preset in PRESETS {
+        let (url, key) =
+            (sources.optional(preset.url_setting, http_url)?, sources.optional(preset.key_setting, secret)?);
+        if url.is_some() || key.is_some() {
+            endpoints.push(Endpoint::new(preset, url.map_or_else(|| preset.default_url.parse(), Ok)?, key, dialect));
+        }
+    }
+    Ok(endpoints)
+}
+
+type Parsed<T> = Result<T, &'static str>;
+
+fn address(text: &str) -> Parsed<SocketAddr> {
+    let found = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or("give a host and a port, such as 127.0.0.1:3000")
+}
+
+fn http_url(text: &str) -> Parsed<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("give a whole URL, starting with http:// or https://")
+}
+
+fn origin(text: &str) -> Parsed<Url> {
+    Some(http_url(text)?)
+        .filter(|url| url.path() == "/")
+        .ok_or("leave out the path: Brooklet needs a host name of its own")
+}
+
+fn auth(text: &str) -> Parsed<Auth> {
+    match &*text.to_lowercase() {
+        "link" => Ok(Auth::Link),
+        "none" => Ok(Auth::None),
+        _ => Err("use link or none"),
+    }
+}
+
+fn reasoning(text: &str) -> Parsed<Reasoning> {
+    match &*text.to_lowercase() {
+        "true" | "1" => Ok(Reasoning::Shown),
+        "false" | "0" => Ok(Reasoning::Hidden),
+        _ => Err("use true or false"),
+    }
+}
+
+fn secret(text: &str) -> Parsed<String> {
+    let fits_a_header = text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic());
+    fits_a_header.then(|| text.into()).ok_or("it must be one line of ASCII. Copy it again")
+}
+
+fn duration(text: &str) -> Parsed<Duration> {
+    let parsed = text.to_lowercase().parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    parsed.filter(|duration| *duration <= LONGEST_DURATION).ok_or("give a duration of up to 24h, such as 15s or 500ms")
+}
+
+fn positive_duration(text: &str) -> Parsed<Duration> {
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or("it must be more than zero")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::providers::openai_chat::Dialect;
+
+    fn parse(file: &str, environment: &[(&str, &str)], flags: &[(&str, &str)]) -> Result<Config> {
+        let owned =
+            |pairs: &[(&str, &str)]| pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect::<Vec<_>>();
+        let mut sources = Sources::default();
+        sources.add_file("brooklet.toml", file)?;
+        sources.add_environment(owned(environment))?;
+        sources.add_flags(owned(flags))?;
+        Config::parse(&sources)
+    }
+
+    #[test]
+    fn flags_override_the_environment_which_overrides_the_file() {
+        let file = "\u{feff}grace = '1s'\r\nDrain = '1s'\r\n\r\nheartbeat = '1s'\r\nshow_reasoning = true";
+        let environment = [("BROOKLET_DRAIN", "2s"), ("BROOKLET_HEARTBEAT", "2s"), ("BROOKLET_GRACE", "")];
+        let config = parse(file, &environment, &[("heartbeat", "500ms")]).unwrap();
+        let times = [config.patience.grace, config.drain, config.heartbeat, config.idle_timeout];
+        assert_eq!(times.map(|time| time.as_millis()), [1000, 2000, 500, 300_000]);
+        assert_eq!(config.reasoning, Reasoning::Shown);
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named() {
+        for (file, name, value, expected) in [
+            ("adr = '1'", "", "", "unknown setting `adr` in brooklet.toml"),
+            ("grace = 10", "", "", "`grace` in brooklet.toml"),
+            ("addr = [1]", "", "", "`addr` in brooklet.toml"),
+            ("\ntoken = \"hunter2", "", "", "line 2"),
+            ("", "BROOKLET_ADRR", "x", "BROOKLET_ADRR"),
+            ("", "BROOKLET_GRACE", "-1s", "BROOKLET_GRACE"),
+            ("", "BROOKLET_HEARTBEAT", "0s", "more than zero"),
+            ("", "BROOKLET_DRAIN", "9999999h", "up to 24h"),
+            ("", "BROOKLET_PUBLIC_URL", "https://a.example/chat", "leave out the path"),
+            ("", "OPENAI_BASE_URL", "localhost:11434", "OPENAI_BASE_URL"),
+            ("", "OPENAI_API_KEY", "hunter2\u{200b}", "OPENAI_API_KEY"),
+            ("", "OPENAI_API_KEY_FILE", "/no/such/file", "OPENAI_API_KEY_FILE"),
+            ("token = 'a'\ntoken_file = 'b'", "", "", "both"),
+            ("addr = '0.0.0.0:1'", "BROOKLET_AUTH", "none", "BROOKLET_AUTH=none"),
+        ] {
+            let error = format!("{:#}", parse(file, &[(name, value)], &[]).err().unwrap());
+            assert!(error.contains(expected) && !error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_variables_that_kubernetes_adds_for_a_service_are_ignored() {
+        let added = ["BROOKLET_PORT", "BROOKLET_SERVICE_HOST", "BROOKLET_PORT_80_TCP_ADDR", "BROOKLET_DB_SERVICE_PORT"];
+        assert!(parse("", &added.map(|name| (name, "1")), &[]).is_ok());
+    }
+
+    #[test]
+    fn a_secret_file_may_be_saved_by_any_editor() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "\u{feff}sk-123\r\n\r\n").unwrap();
+        let config = parse("", &[("ORCA_ROUTER_API_KEY_FILE", file.path().to_str().unwrap())], &[]).unwrap();
+        let [orca] = &config.endpoints[..] else { panic!("expected one endpoint") };
+        assert_eq!(orca.key.as_deref(), Some("sk-123"));
+        assert_eq!(orca.url("models").as_str(), "https://api.orcarouter.ai/v1/models");
+    }
+
+    #[test]
+    fn an_azure_deployment_keeps_its_query() {
+        let base = "https://a.openai.azure.com/openai/deployments/d/?api-version=1";
+        let azure = parse("", &[("OPENAI_BASE_URL", base)], &[]).unwrap().endpoints.remove(0);
+        assert_eq!(azure.dialect, Dialect::Azure);
+        assert!(azure.url("chat/completions").as_str().ends_with("/deployments/d/chat/completions?api-version=1"));
+    }
+}

@@ -1,0 +1,113 @@
+//! Gathers settings as text. What is added later overrides what was added before.
+
+use std::collections::HashMap;
+use std::fs;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::{SETTINGS, Setting};
+
+/// Names the settings file, and so is read before the others.
+pub const CONFIG_VARIABLE: &str = "BROOKLET_CONFIG";
+
+#[derive(Default)]
+pub struct Sources(HashMap<&'static str, Given>);
+
+struct Given {
+    value: String,
+    /// The value is the path of a file that holds the secret.
+    is_path: bool,
+    /// How the operator wrote it, for errors.
+    label: String,
+}
+
+impl Sources {
+    pub fn add_file(&mut self, path: &str, text: &str) -> Result<()> {
+        // The parser's full message quotes the line, which may hold a key.
+        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            let line =
+                text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+            anyhow!("{path}, line {line}: {}", error.message())
+        })?;
+        let mut layer = Vec::new();
+        for (key, value) in table {
+            let label = format!("`{key}` in {path}");
+            let Some((setting, is_path)) = find(&key, Setting::key) else {
+                let keys: Vec<_> = SETTINGS.iter().map(Setting::key).collect();
+                bail!("unknown setting {label}. The settings are: {}", keys.join(", "));
+            };
+            let value = match value {
+                toml::Value::String(text) => text,
+                toml::Value::Boolean(value) => value.to_string(),
+                _ => bail!("{label} must be text in quotes, such as \"15s\""),
+            };
+            layer.push((setting, Given { value, is_path, label }));
+        }
+        self.add(layer)
+    }
+
+    pub fn add_environment(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let mut layer = Vec::new();
+        for (label, value) in variables {
+            // Kubernetes adds such variables for every service whose name starts like ours.
+            let is_service_link = label.contains("_SERVICE_") || label.contains("_PORT");
+            match find(&label, |setting| setting.name.into()) {
+                Some((setting, is_path)) => layer.push((setting, Given { value, is_path, label })),
+                None if label.starts_with("BROOKLET_") && label != CONFIG_VARIABLE && !is_service_link => {
+                    bail!("unknown setting {label} in the environment. `brooklet --help` lists the settings")
+                }
+                None => {}
+            }
+        }
+        self.add(layer)
+    }
+
+    pub fn add_flags(&mut self, flags: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let given = |(flag, value): (String, String)| {
+            let setting = SETTINGS.iter().find(|setting| setting.flag() == flag)?;
+            Some((setting, Given { value, is_path: setting.secret, label: format!("--{flag}") }))
+        };
+        self.add(flags.into_iter().filter_map(given).collect())
+    }
+
+    /// The error does not repeat the value, which may be a secret or a URL with one.
+    pub(super) fn optional<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, &'static str>) -> Result<Option<T>> {
+        let Some(Given { value, is_path, label }) = self.0.get(name) else {
+            let default = SETTINGS.iter().find(|setting| setting.name == name).and_then(|setting| setting.default);
+            return default.map(parse).transpose().map_err(|reason| anyhow!("{name}: {reason}"));
+        };
+        let text =
+            if *is_path { &fs::read_to_string(value).with_context(|| format!("cannot read {label}"))? } else { value };
+        match text.trim_start_matches('\u{feff}').trim() {
+            "" => bail!("the file named by {label} is empty"),
+            text => parse(text).map(Some).map_err(|reason| anyhow!("bad value for {label}: {reason}")),
+        }
+    }
+
+    /// For a setting that has a default.
+    pub(super) fn required<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, &'static str>) -> Result<T> {
+        self.optional(name, parse)?.with_context(|| format!("{name} is not set"))
+    }
+
+    /// A blank value counts as unset, as Compose files and `.env` templates expect.
+    fn add(&mut self, layer: Vec<(&Setting, Given)>) -> Result<()> {
+        let mut added = HashMap::<_, Given>::new();
+        for (setting, given) in layer.into_iter().filter(|(_, given)| !given.value.trim().is_empty()) {
+            if let Some(other) = added.get(setting.name) {
+                bail!("both {} and {} are set. Remove one", other.label, given.label);
+            }
+            added.insert(setting.name, given);
+        }
+        self.0.extend(added);
+        Ok(())
+    }
+}
+
+/// The setting that is spelt this way, and whether this is its `_FILE` twin.
+fn find(written: &str, spell: fn(&Setting) -> String) -> Option<(&'static Setting, bool)> {
+    SETTINGS.iter().find_map(|setting| {
+        let name = spell(setting);
+        let is_twin = setting.secret && written.eq_ignore_ascii_case(&format!("{name}_file"));
+        (is_twin || written.eq_ignore_ascii_case(&name)).then_some((setting, is_twin))
+    })
+}

@@ -1,0 +1,150 @@
+//! Running answers. The server owns each as a task; a response or a page is only ever a viewer.
+
+mod answer;
+mod presence;
+mod run;
+mod saver;
+mod start;
+mod tally;
+mod viewer;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+pub use answer::Answer;
+pub use run::MAX_TOOL_ROUNDS;
+pub use tally::MAX_ANSWER_BYTES;
+pub use viewer::Viewer;
+
+use crate::chat::{Code, Conversation, Failure, Role, Status};
+use crate::providers::Providers;
+use crate::store::{Lease, Store};
+use crate::tools::Toolbox;
+use answer::Cause;
+
+/// How long the last writes may take once a shutdown has interrupted the answers.
+const FINAL_SAVE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    /// How long an answer goes on with nobody watching.
+    pub grace: Duration,
+    /// How long a page that has lost its connection keeps its answers going.
+    pub hold: Duration,
+}
+
+pub struct Generations {
+    pub providers: Providers,
+    pub tools: Toolbox,
+    store: Store,
+    patience: Patience,
+    registry: watch::Sender<Registry>,
+    /// Pages that have said goodbye. A request of theirs may still arrive afterwards, and must not renew a hold.
+    departed: Mutex<HashMap<String, Instant>>,
+    _lease: Lease,
+}
+
+#[derive(Default)]
+struct Registry {
+    running: HashMap<String, Arc<Answer>>,
+    draining: bool,
+}
+
+impl Generations {
+    /// First ends the answers that an earlier process left running.
+    pub async fn open(
+        store: Store,
+        lease: Lease,
+        providers: Providers,
+        patience: Patience,
+    ) -> Result<Arc<Self>, Failure> {
+        saver::recover(&store, &lease).await?;
+        let (registry, changes) = watch::channel(Registry::default());
+        tokio::spawn(saver::save_continually(store.clone(), changes));
+        let (tools, departed) = (Toolbox::built_in(), Mutex::default());
+        Ok(Arc::new(Self { providers, tools, store, patience, registry, departed, _lease: lease }))
+    }
+
+    /// One of the user's answers, running or ended.
+    pub async fn answer(&self, user: &str, id: &str) -> Result<Arc<Answer>, Failure> {
+        if let Some(answer) = self.running(id).filter(|answer| answer.user == user) {
+            return Ok(answer);
+        }
+        let message = self.store.message(user, id).await?;
+        if message.role == Role::User {
+            return Err(Failure::new(Code::BadRequest, "That is a user's message. Give the id of an answer."));
+        }
+        Ok(Arc::new(Answer::stored(user, message)))
+    }
+
+    /// A conversation with its running answers as they stand now.
+    pub async fn conversation(&self, user: &str, id: &str) -> Result<Conversation, Failure> {
+        let mut conversation = self.store.conversation(user, id).await?;
+        for message in conversation.messages.iter_mut().filter(|message| message.status() == Status::Streaming) {
+            *message = self.answer(user, &message.id).await?.message().clone();
+        }
+        Ok(conversation)
+    }
+
+    /// Returns once the provider's connection is closed and the answer is stored.
+    pub async fn stop(&self, user: &str, id: &str) -> Result<Arc<Answer>, Failure> {
+        let answer = self.answer(user, id).await?;
+        answer.cancel(Cause::Stop);
+        answer.ended().await;
+        Ok(answer)
+    }
+
+    /// Restarts the grace period of a conversation's answers, whose page is about to open.
+    pub fn expect_viewer(&self, conversation: &Conversation) {
+        for answer in conversation.messages.iter().filter_map(|message| self.running(&message.id)) {
+            answer.presence.touch();
+        }
+    }
+
+    /// Lets a page keep an answer going through a lost connection.
+    pub fn hold(&self, answer: &Answer, page: &str) {
+        let departed = self.departed.lock();
+        if !departed.contains_key(page) {
+            answer.presence.hold(page);
+        }
+    }
+
+    /// Gives up a page's holds for good.
+    pub fn leave(&self, page: &str) {
+        let mut departed = self.departed.lock();
+        departed.retain(|_, at| at.elapsed() < self.patience.hold);
+        departed.insert(page.into(), Instant::now());
+        self.registry.borrow().running.values().for_each(|answer| answer.presence.release(page));
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.registry.borrow().draining
+    }
+
+    pub fn running_count(&self) -> usize {
+        self.registry.borrow().running.len()
+    }
+
+    /// Refuses new answers, lets the running ones go on until `time_is_up`, then interrupts the rest.
+    pub async fn drain(&self, time_is_up: impl Future<Output = ()>) {
+        self.registry.send_modify(|registry| registry.draining = true);
+        let idle = async || drop(self.registry.subscribe().wait_for(|registry| registry.running.is_empty()).await);
+        tokio::select! {
+            () = idle() => return,
+            () = time_is_up => {}
+        }
+        self.registry.borrow().running.values().for_each(|answer| answer.cancel(Cause::Shutdown));
+        if tokio::time::timeout(FINAL_SAVE, idle()).await.is_err() {
+            tracing::error!(answers = self.running_count(), "could not store the end of every answer");
+        }
+    }
+
+    fn running(&self, id: &str) -> Option<Arc<Answer>> {
+        self.registry.borrow().running.get(id).cloned()
+    }
+}

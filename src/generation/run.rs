@@ -1,0 +1,200 @@
+//! One answer from its first provider call to its stored end, with the tool rounds between.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use serde_json::{Map, json};
+
+use super::answer::Cause;
+use super::tally::Tally;
+use super::{Answer, Generations};
+use crate::chat::{CallState, Code, Failure, Message, Outcome, Part, Status, ToolCall, ToolResult};
+use crate::providers::{Call, Connection, Output, Prompt, Report};
+use crate::store::{Parent, Turn};
+use crate::tools::{Accumulator, Toolbox};
+
+pub const MAX_TOOL_ROUNDS: usize = 8;
+const SAVE_RETRY: Duration = Duration::from_secs(1);
+
+/// Everything is kept here rather than in a future, because cancelling drops the future.
+pub(super) struct Run<'a> {
+    generations: &'a Generations,
+    answer: &'a Answer,
+    connection: Arc<Connection>,
+    tools: Toolbox,
+    call: Option<Call>,
+    outputs: Vec<Output>,
+    fragments: Accumulator,
+    tally: Tally,
+    round_has_text: bool,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(generations: &'a Generations, answer: &'a Answer, connection: Arc<Connection>, tools: Toolbox) -> Self {
+        let (outputs, fragments, tally) = (Vec::new(), Accumulator::default(), Tally::new());
+        Self { generations, answer, connection, tools, call: None, outputs, fragments, tally, round_has_text: false }
+    }
+
+    pub async fn until_stored(mut self, turn: Arc<Turn>, keep_answering: bool) {
+        let (answer, patience) = (self.answer, self.generations.patience);
+        let crashed = |_| Err(Failure::new(Code::Internal, "Brooklet hit a bug. The server's log has the details."));
+        let ending = tokio::select! {
+            biased;
+            cause = answer.cancelled() => Err(cause),
+            () = answer.presence.deserted(patience.grace, patience.hold), if !keep_answering => Err(Cause::NoViewer),
+            result = AssertUnwindSafe(self.converse(turn)).catch_unwind() => Ok(result.unwrap_or_else(crashed)),
+        };
+        // The answer is ending whatever this returns.
+        let _ = self.close_call();
+        self.reject_calls("The answer ended before this call was complete.");
+
+        let (status, ended_by, error) = match ending {
+            Ok(Ok(())) => (Status::Complete, "model", None),
+            Ok(Err(failure)) => (Status::Failed, "error", Some(failure)),
+            Err(Cause::Stop) => (Status::Stopped, "stop", None),
+            Err(Cause::NoViewer) => (Status::Interrupted, "no_viewer", None),
+            Err(Cause::Shutdown) => (Status::Interrupted, "shutdown", None),
+        };
+        self.store(status, ended_by, error).await;
+    }
+
+    async fn store(&self, status: Status, ended_by: &str, error: Option<Failure>) {
+        let store = &self.generations.store;
+        let mut message = self.answer.message().clone();
+        let mut outcome = Outcome { error, done: self.tally.done(status, &message.setup.model) };
+        message.outcome = Some(outcome.clone());
+        let mut stored = store.finish(&message).await;
+        // Viewers must never be told "complete" of an answer that is not on disk.
+        if let Err(failure) = &stored {
+            (outcome.error, outcome.done.status) = (Some(failure.clone()), Status::Failed);
+            message.outcome = Some(outcome.clone());
+        }
+        self.tally.log(&message, &outcome, ended_by);
+        self.answer.end(outcome);
+        while stored.is_err() {
+            tokio::time::sleep(SAVE_RETRY).await;
+            stored = store.finish(&message).await;
+        }
+    }
+
+    async fn converse(&mut self, turn: Arc<Turn>) -> Result<(), Failure> {
+        let history = self.history(turn).await?;
+        let mut tool_rounds = 0;
+        loop {
+            let report = self.ask(&history).await?;
+            if self.fragments.is_empty() {
+                return if self.round_has_text { Ok(()) } else { Err(empty_answer(&report)) };
+            }
+            if report.cut_short {
+                return Ok(());
+            }
+            if tool_rounds == MAX_TOOL_ROUNDS {
+                self.reject_calls("The limit on tool rounds was reached.");
+                let message = format!("The model still wanted tools after {MAX_TOOL_ROUNDS} rounds. Ask it to go on.");
+                return Err(Failure::new(Code::ToolLimit, message));
+            }
+            tool_rounds += 1;
+            self.run_tools(report).await;
+        }
+    }
+
+    async fn history(&self, turn: Arc<Turn>) -> Result<Vec<Message>, Failure> {
+        if let Some((question, Parent::NewConversation | Parent::None)) = &turn.question {
+            return Ok(vec![question.clone()]);
+        }
+        let conversation = self.generations.store.conversation(&turn.user, &turn.answer.conversation_id).await?;
+        let question_id = turn.answer.parent_id.as_deref().unwrap_or_default();
+        Ok(conversation.path_to(question_id).into_iter().cloned().collect())
+    }
+
+    /// One provider call, read to its normal end.
+    async fn ask(&mut self, history: &[Message]) -> Result<Report, Failure> {
+        self.round_has_text = false;
+        let call = Call::new(
+            self.connection.clone(),
+            &Prompt { history, answer: &self.answer.message(), tools: &self.tools.specs() },
+        );
+        self.call = Some(call);
+        while let Some(call) = &mut self.call {
+            let more = call.read(&mut self.outputs).await;
+            self.record_outputs()?;
+            if !more? {
+                break;
+            }
+        }
+        self.close_call()
+    }
+
+    fn close_call(&mut self) -> Result<Report, Failure> {
+        let Some(call) = self.call.take() else { return Ok(Report::default()) };
+        let report = call.close(&mut self.outputs);
+        self.tally.add_call(&report);
+        self.record_outputs().map(|()| report)
+    }
+
+    fn record_outputs(&mut self) -> Result<(), Failure> {
+        for output in self.outputs.drain(..) {
+            self.tally.add_output(&output)?;
+            match output {
+                Output::Text(text) => {
+                    self.round_has_text |= !text.trim().is_empty();
+                    self.answer.append(Part::Text(text));
+                }
+                Output::Reasoning(text) => self.answer.append(Part::Reasoning(text)),
+                Output::CallFragment(fragment) => {
+                    if let Some(call) = self.fragments.push(fragment)? {
+                        self.answer.append(call_part(&call.id, &call.name, CallState::Receiving));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Judges every call of a round that ended normally, then runs the valid ones in order.
+    async fn run_tools(&mut self, report: Report) {
+        let calls = self.fragments.take();
+        let call_echoes: Map<_, _> =
+            calls.iter().filter_map(|call| Some((call.id.clone(), call.echo.clone()?))).collect();
+        self.answer.append(Part::Handover(json!({ "turn": report.echo, "calls": call_echoes })));
+
+        let mut valid_calls = Vec::new();
+        for call in calls {
+            let state = match self.tools.validate(&call.name, &call.arguments) {
+                Ok(valid) => {
+                    let arguments = valid.arguments.clone();
+                    valid_calls.push((call.id.clone(), valid));
+                    CallState::Ready { arguments }
+                }
+                Err(reason) => CallState::Invalid { reason },
+            };
+            self.answer.append(call_part(&call.id, &call.name, state));
+        }
+        for (id, call) in valid_calls {
+            let result = call.run().await;
+            let ok = result.is_ok();
+            self.answer.append(Part::ToolResult(ToolResult { id, ok, content: result.unwrap_or_else(|error| error) }));
+        }
+    }
+
+    fn reject_calls(&mut self, reason: &str) {
+        for call in self.fragments.take() {
+            self.answer.append(call_part(&call.id, &call.name, CallState::Invalid { reason: reason.into() }));
+        }
+    }
+}
+
+fn call_part(id: &str, name: &str, state: CallState) -> Part {
+    Part::ToolCall(ToolCall { id: id.into(), name: name.into(), state })
+}
+
+fn empty_answer(report: &Report) -> Failure {
+    let message = if report.cut_short {
+        "The model was cut off, by its length limit or a content filter, before it wrote anything. Try again."
+    } else {
+        "The model ended without writing anything. Try again; if the chat is long, it may not fit the model."
+    };
+    Failure::new(Code::EmptyAnswer, message)
+}

@@ -1,0 +1,66 @@
+//! Keeps running answers on disk, and ends those that a crash left there.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use tokio::sync::watch;
+
+use super::Registry;
+use crate::chat::{Done, Failure, Mark, Message, Outcome, Part, Status, Usage};
+use crate::store::{Lease, Piece, Store};
+
+/// Leaves time for the commit within the one second that a crash may cost.
+const SAVE_INTERVAL: Duration = Duration::from_millis(800);
+
+#[derive(Clone, Copy, Default)]
+struct Saved {
+    up_to: Mark,
+    pieces: i64,
+}
+
+/// Appends the new text of all running answers, one transaction at a time.
+pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver<Registry>) {
+    let mut saved = HashMap::<String, Saved>::new();
+    let mut ticks = tokio::time::interval(SAVE_INTERVAL);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    while registry.wait_for(|registry| !registry.running.is_empty()).await.is_ok() {
+        ticks.tick().await;
+        let running = registry.borrow().running.clone();
+        let (mut pieces, mut after) = (Vec::new(), HashMap::with_capacity(running.len()));
+        for (id, answer) in running {
+            let mut progress = saved.get(&id).copied().unwrap_or_default();
+            let message = answer.message();
+            let parts = message.parts_after(progress.up_to);
+            if !parts.is_empty() {
+                pieces.push(Piece { message_id: id.clone(), ordinal: progress.pieces, parts });
+                progress = Saved { up_to: message.end(), pieces: progress.pieces + 1 };
+            }
+            after.insert(id, progress);
+        }
+        // After a failure, the next pieces start from the same marks.
+        if pieces.is_empty() || store.append(pieces).await.is_ok() {
+            saved = after;
+        }
+    }
+}
+
+pub(super) async fn recover(store: &Store, lease: &Lease) -> Result<(), Failure> {
+    let interrupt = async |mut answer: Message| {
+        let written = |part: &Part| if let Part::Text(text) | Part::Reasoning(text) = part { text.len() } else { 0 };
+        let done = Done {
+            status: Status::Interrupted,
+            finish_reason: None,
+            model: answer.setup.model.clone(),
+            usage: Usage::estimate(0, answer.parts.iter().map(written).sum()),
+            cost_usd: None,
+            ttft_ms: None,
+            elapsed_ms: 0,
+            reasoning_ms: None,
+        };
+        answer.outcome = Some(Outcome { error: None, done });
+        tracing::warn!(message_id = %answer.id, status = %"interrupted", ended_by = %"crash", "answer");
+        store.finish(&answer).await
+    };
+    try_join_all(store.orphans(lease).await?.into_iter().map(interrupt)).await.map(drop)
+}

@@ -1,0 +1,166 @@
+//! From a request to a running answer. Every refusal comes before anything is stored.
+
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+
+use super::run::Run;
+use super::{Answer, Generations};
+use crate::chat::api::{RegenerateRequest, SendRequest};
+use crate::chat::{Code, Failure, Message, Part, Role, Setup};
+use crate::providers::Connection;
+use crate::store::{Begun, Parent, Turn, now_ms};
+use crate::tools::Toolbox;
+
+const MAX_NAME_BYTES: usize = 256;
+
+struct Choice {
+    connection: Arc<Connection>,
+    tools: Toolbox,
+    setup: Setup,
+}
+
+impl Generations {
+    pub async fn send(self: &Arc<Self>, user: &str, request: SendRequest) -> Result<Arc<Answer>, Failure> {
+        let refuse = |message| Err(Failure::new(Code::BadRequest, message));
+        if request.message.trim().is_empty() {
+            return refuse("The message is empty. Write something first.");
+        }
+        let parent = match (&request.conversation_id, request.parent_id) {
+            (None, Some(Some(_))) => return refuse("`parent_id` needs a `conversation_id`."),
+            (None, _) => Parent::NewConversation,
+            (Some(_), None) => Parent::Current,
+            (Some(_), Some(None)) => Parent::None,
+            (Some(_), Some(Some(id))) => Parent::Answer(id),
+        };
+        let choice = self.choose(request.connection, request.model, &request.tools.unwrap_or_default()).await?;
+
+        let conversation_id = request.conversation_id.unwrap_or_else(new_id);
+        let question = Message {
+            parts: vec![Part::Text(request.message)],
+            ..new_message(conversation_id.clone(), None, Role::User, Setup::default())
+        };
+        let answer = new_message(conversation_id, Some(question.id.clone()), Role::Assistant, choice.setup.clone());
+        let turn =
+            Turn { user: user.into(), request_id: request.request_id, question: Some((question, parent)), answer };
+        self.launch(turn, choice, request.keep_answering).await
+    }
+
+    pub async fn regenerate(
+        self: &Arc<Self>,
+        user: &str,
+        id: &str,
+        request: RegenerateRequest,
+    ) -> Result<Arc<Answer>, Failure> {
+        let Message { conversation_id, parent_id, setup: old, .. } = self.answer(user, id).await?.message().clone();
+        // The old model is kept only with its own connection, which may have been removed since.
+        let connection =
+            request.connection.or_else(|| Some(self.providers.connection(Some(&old.connection)).ok()?.id().into()));
+        let model = request.model.or((connection == Some(old.connection)).then_some(old.model));
+        let choice = self.choose(connection, model, &request.tools.unwrap_or(old.tools)).await?;
+
+        let answer = new_message(conversation_id, parent_id, Role::Assistant, choice.setup.clone());
+        self.launch(
+            Turn { user: user.into(), request_id: request.request_id, question: None, answer },
+            choice,
+            request.keep_answering,
+        )
+        .await
+    }
+
+    async fn choose(
+        &self,
+        connection: Option<String>,
+        model: Option<String>,
+        tools: &[String],
+    ) -> Result<Choice, Failure> {
+        let connection = self.providers.connection(connection.as_deref())?.clone();
+        let tools = self.tools.select(tools)?;
+        let model = match model {
+            Some(model) => check_name("model", &model).map(|()| model)?,
+            None => connection.default_model().await?,
+        };
+        let setup = Setup { connection: connection.id().into(), model, tools: tools.names() };
+        Ok(Choice { connection, tools, setup })
+    }
+
+    async fn launch(
+        self: &Arc<Self>,
+        turn: Turn,
+        choice: Choice,
+        keep_answering: bool,
+    ) -> Result<Arc<Answer>, Failure> {
+        turn.request_id.as_deref().map_or(Ok(()), |id| check_name("request_id", id))?;
+        // Registered before it is stored, so that whoever finds it in the store also finds it running.
+        let answer = Arc::new(Answer::running(&turn.user, turn.answer.clone()));
+        let id = turn.answer.id.clone();
+        let admitted = self.registry.send_if_modified(|registry| {
+            !registry.draining && registry.running.insert(id.clone(), answer.clone()).is_none()
+        });
+        if !admitted {
+            return Err(Failure::new(Code::ShuttingDown, "The server is shutting down. Try again in a moment."));
+        }
+
+        // A task from here on, because this future is dropped if the client goes away.
+        let (reply, replied) = oneshot::channel();
+        let generations = self.clone();
+        tokio::spawn(async move {
+            let turn = Arc::new(turn);
+            let run = Run::new(&generations, &answer, choice.connection, choice.tools);
+            match generations.commit(&turn).await {
+                Ok(None) => {
+                    let _ = reply.send(Ok(answer.clone()));
+                    run.until_stored(turn, keep_answering).await;
+                }
+                Ok(Some(earlier)) => drop(reply.send(Ok(earlier))),
+                Err(refusal) => drop(reply.send(Err(refusal))),
+            }
+            generations.registry.send_modify(|registry| drop(registry.running.remove(&id)));
+        });
+        replied.await.map_err(|_| Failure::new(Code::Internal, "The answer could not be started. Try again."))?
+    }
+
+    /// Stores the turn, unless its request id has begun an answer already. Then it gives that answer.
+    async fn commit(&self, turn: &Arc<Turn>) -> Result<Option<Arc<Answer>>, Failure> {
+        let mut begun = self.store.begin(turn.clone()).await?;
+        // A message sent straight after Stop waits for the stopped answer to be stored.
+        if let Begun::ParentRunning { parent_id } = &begun {
+            let parent = self.answer(&turn.user, parent_id).await?;
+            if parent.is_ending() {
+                parent.ended().await;
+                begun = self.store.begin(turn.clone()).await?;
+            }
+        }
+        match begun {
+            Begun::Stored => Ok(None),
+            Begun::Repeated { answer_id } => self.answer(&turn.user, &answer_id).await.map(Some),
+            Begun::ParentRunning { .. } => {
+                Err(Failure::new(Code::Conflict, "The last answer is still being written. Wait for it, or stop it."))
+            }
+        }
+    }
+}
+
+fn check_name(field: &str, name: &str) -> Result<(), Failure> {
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Ok(());
+    }
+    Err(Failure::new(Code::BadRequest, format!("`{field}` must be 1 to {MAX_NAME_BYTES} bytes long, or left out.")))
+}
+
+fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+fn new_message(conversation_id: String, parent_id: Option<String>, role: Role, setup: Setup) -> Message {
+    Message {
+        id: new_id(),
+        conversation_id,
+        parent_id,
+        role,
+        created_at: now_ms(),
+        setup,
+        parts: Vec::new(),
+        outcome: None,
+    }
+}

@@ -1,0 +1,63 @@
+//! A reader of one answer. It has a position and no queue, so a slow one gets larger deltas and delays nobody.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use super::Answer;
+use crate::chat::{Event, Message, Position, Reasoning};
+
+/// After the first text, which goes at once, there is at most one delta in this time.
+const DELTA_INTERVAL: Duration = Duration::from_millis(40);
+/// A delta this large means that the viewer is behind, and should not rest.
+const BACKLOG_BYTES: usize = 32 * 1024;
+
+pub struct Viewer {
+    answer: Arc<Answer>,
+    log: watch::Receiver<Message>,
+    position: Position,
+    reasoning: Reasoning,
+    page: Option<String>,
+    rest_until: Option<Instant>,
+}
+
+impl Viewer {
+    pub fn new(answer: Arc<Answer>, position: Position, reasoning: Reasoning, page: Option<String>) -> Self {
+        answer.presence.enter();
+        Self { log: answer.log.subscribe(), answer, position, reasoning, page, rest_until: None }
+    }
+
+    /// The next event and its id, if it is there already.
+    pub fn next_ready(&mut self) -> Option<(Position, Event)> {
+        let next = self.log.borrow_and_update().event_after(self.position, self.reasoning)?;
+        self.position = next.0;
+        Some(next)
+    }
+
+    /// Waits for the next event. `None` after `done`.
+    pub async fn next(&mut self) -> Option<(Position, Event)> {
+        if let Some(until) = self.rest_until.take() {
+            let _ = timeout_at(until, self.answer.ended()).await;
+        }
+        while self.position != Position::Done {
+            if let Some(next) = self.next_ready() {
+                if let Event::Delta { text } | Event::Thinking { text } = &next.1
+                    && (1..BACKLOG_BYTES).contains(&text.len())
+                {
+                    self.rest_until = Some(Instant::now() + DELTA_INTERVAL);
+                }
+                return Some(next);
+            }
+            self.log.changed().await.ok()?;
+        }
+        None
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        self.answer.presence.exit(self.page.as_deref());
+    }
+}

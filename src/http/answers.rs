@@ -1,0 +1,57 @@
+//! The routes that stream one answer, for scripts and `EventSource`.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::access::{self, User};
+use super::extract::{Body, Path};
+use super::{App, AppState, sse};
+use crate::chat::api::{RegenerateRequest, SendRequest};
+use crate::chat::{Failure, Position};
+use crate::generation::{Answer, Viewer};
+
+pub async fn send(
+    State(app): AppState,
+    User(user): User,
+    Body(request): Body<SendRequest>,
+) -> Result<Response, Failure> {
+    Ok(stream(&app, app.generations.send(&user, request).await?, Position::Beginning))
+}
+
+pub async fn regenerate(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+    Body(request): Body<RegenerateRequest>,
+) -> Result<Response, Failure> {
+    Ok(stream(&app, app.generations.regenerate(&user, &id, request).await?, Position::Beginning))
+}
+
+pub async fn resume(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    let answer = app.generations.answer(&user, &id).await?;
+    match access::text(&headers, HeaderName::from_static("last-event-id")).unwrap_or_default().parse()? {
+        // The status that tells an EventSource not to reconnect.
+        Position::Done => Ok(StatusCode::NO_CONTENT.into_response()),
+        position => Ok(stream(&app, answer, position)),
+    }
+}
+
+pub async fn stop(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
+    let status = app.generations.stop(&user, &id).await?.message().status();
+    Ok(Json(json!({ "status": status })))
+}
+
+fn stream(app: &App, answer: Arc<Answer>, position: Position) -> Response {
+    let viewer = Viewer::new(answer, position, app.config.reasoning, None);
+    sse::respond(sse::events(viewer, true), app.config.heartbeat)
+}

@@ -1,0 +1,101 @@
+//! The page's transport: a send that returns at once, and one feed for all the answers that a page watches.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use futures_util::{StreamExt, stream};
+
+use super::access::User;
+use super::extract::{Body, Path};
+use super::{App, AppState, conversations, sse};
+use crate::chat::api::{Branch, FEED_ID_SEPARATOR, FeedRequest, RegenerateRequest, SendRequest};
+use crate::chat::{Code, Event, Failure, Position};
+use crate::generation::{Answer, Viewer};
+
+const MAX_PAGE_ID_BYTES: usize = 64;
+const MAX_SUBSCRIPTIONS: usize = 100;
+
+/// An id that a page makes up when it loads.
+#[derive(serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct PageId(String);
+
+impl TryFrom<String> for PageId {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        if id.len() <= MAX_PAGE_ID_BYTES {
+            Ok(Self(id))
+        } else {
+            Err(format!("a page id has at most {MAX_PAGE_ID_BYTES} bytes"))
+        }
+    }
+}
+
+pub async fn send(
+    State(app): AppState,
+    User(user): User,
+    Path(page): Path<PageId>,
+    Body(request): Body<SendRequest>,
+) -> Result<Json<Branch>, Failure> {
+    let answer = app.generations.send(&user, request).await?;
+    begun(&app, &user, &page, &answer).await
+}
+
+pub async fn regenerate(
+    State(app): AppState,
+    User(user): User,
+    Path((page, id)): Path<(PageId, String)>,
+    Body(request): Body<RegenerateRequest>,
+) -> Result<Json<Branch>, Failure> {
+    let answer = app.generations.regenerate(&user, &id, request).await?;
+    begun(&app, &user, &page, &answer).await
+}
+
+/// The question and its new answer.
+async fn begun(app: &App, user: &str, page: &PageId, answer: &Answer) -> Result<Json<Branch>, Failure> {
+    app.generations.hold(answer, &page.0);
+    let (conversation_id, id) = {
+        let message = answer.message();
+        (message.conversation_id.clone(), message.id.clone())
+    };
+    Ok(Json(conversations::branch_until(app, app.generations.conversation(user, &conversation_id).await?, &id, 2)))
+}
+
+/// Carries the same events as an answer's own stream, with that answer's id before each event's.
+pub async fn feed(
+    State(app): AppState,
+    User(user): User,
+    Path(PageId(page)): Path<PageId>,
+    Body(request): Body<FeedRequest>,
+) -> Result<Response, Failure> {
+    if request.answers.len() > MAX_SUBSCRIPTIONS {
+        return Err(Failure::new(Code::BadRequest, format!("A feed carries at most {MAX_SUBSCRIPTIONS} answers.")));
+    }
+    if request.answers.iter().any(|subscription| subscription.id.contains(char::is_control)) {
+        return Err(Failure::not_found("message"));
+    }
+    let mut streams = Vec::new();
+    for subscription in request.answers {
+        let events = match app.generations.answer(&user, &subscription.id).await {
+            // An answer that is gone must not keep the others from their page.
+            Err(failure) if failure.code == Code::NotFound => {
+                stream::iter([(Position::Done.to_string(), Event::Error(failure))]).boxed()
+            }
+            found => {
+                let (answer, position) = (found?, subscription.last_event_id.parse()?);
+                app.generations.hold(&answer, &page);
+                let viewer = Viewer::new(answer, position, app.config.reasoning, Some(page.clone()));
+                sse::events(viewer, request.follow).boxed()
+            }
+        };
+        streams.push(events.map(move |(id, event)| (format!("{}{FEED_ID_SEPARATOR}{id}", subscription.id), event)));
+    }
+    Ok(sse::respond(stream::select_all(streams), app.config.heartbeat))
+}
+
+pub async fn leave(State(app): AppState, _: User, Path(PageId(page)): Path<PageId>) -> StatusCode {
+    app.generations.leave(&page);
+    StatusCode::NO_CONTENT
+}

@@ -1,0 +1,81 @@
+//! The routes. `docs/api.md` describes them.
+
+mod access;
+mod answers;
+mod assets;
+mod conversations;
+mod documents;
+mod extract;
+mod feed;
+mod refusal;
+mod server;
+mod sse;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use leptos::config::LeptosOptions;
+use tower_http::CompressionLevel;
+use tower_http::compression::CompressionLayer;
+
+pub use extract::MAX_BODY_BYTES;
+pub use server::Server;
+
+use crate::chat::{Code, Failure};
+use crate::config::Config;
+use crate::generation::Generations;
+use crate::store::Store;
+
+pub struct App {
+    pub config: Config,
+    pub store: Store,
+    pub generations: Arc<Generations>,
+    leptos: LeptosOptions,
+}
+
+type AppState = State<Arc<App>>;
+
+fn router(app: Arc<App>) -> Router {
+    let api = Router::new()
+        .route("/sign-in", post(access::sign_in))
+        .route("/catalog", get(conversations::catalog))
+        .route("/chat/stream", post(answers::send))
+        .route("/messages/{id}/stream", get(answers::resume))
+        .route("/messages/{id}/stop", post(answers::stop))
+        .route("/messages/{id}/regenerate", post(answers::regenerate))
+        .route("/conversations", get(conversations::list))
+        .route("/conversations/{id}", get(conversations::whole))
+        .route("/conversations/{id}/branch", get(conversations::branch).post(conversations::select))
+        .route("/pages/{page}/send", post(feed::send))
+        .route("/pages/{page}/regenerate/{id}", post(feed::regenerate))
+        .route("/pages/{page}/feed", post(feed::feed))
+        .route("/pages/{page}/leave", post(feed::leave))
+        .fallback(async || Failure::new(Code::NotFound, "There is no such route. See docs/api.md."))
+        .method_not_allowed_fallback(async || Failure::new(Code::MethodNotAllowed, "This route takes another method."));
+
+    Router::new()
+        .nest("/api", api)
+        .route("/", get(documents::new_chat))
+        .route("/c/{id}", get(documents::stored_chat))
+        .route("/sign-in", get(documents::sign_in))
+        .merge(assets::routes(&app.leptos))
+        .fallback(documents::not_found)
+        .layer(middleware::from_fn_with_state(app.clone(), access::guard))
+        // After the guard, because probes send any Host.
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        // Its default predicate passes over event streams, and what is compressed already.
+        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
+        .with_state(app)
+}
+
+async fn ready(State(app): AppState) -> Result<&'static str, Failure> {
+    if app.generations.is_draining() {
+        Err(Failure::new(Code::ShuttingDown, "The server is shutting down."))
+    } else {
+        Ok("ok\n")
+    }
+}

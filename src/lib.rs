@@ -1,0 +1,23 @@
+//! Brooklet: a self-hosted chat app for language models. `docs/architecture.md` is the map.
+
+// Leptos views are deeply nested types.
+#![recursion_limit = "256"]
+
+pub mod chat;
+pub mod markdown;
+pub mod ui;
+
+#[cfg(feature = "ssr")]
+pub mod cli;
+#[cfg(feature = "ssr")]
+pub mod config;
+#[cfg(feature = "ssr")]
+pub mod generation;
+#[cfg(feature = "ssr")]
+pub mod http;
+#[cfg(feature = "ssr")]
+pub mod providers;
+#[cfg(feature = "ssr")]
+pub mod store;
+#[cfg(feature = "ssr")]
+pub mod tools;

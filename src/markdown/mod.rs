@@ -1,0 +1,116 @@
+//! Markdown to safe HTML, at a flat cost per delta. The server and the page share this one renderer.
+//!
+//! Text is cut into segments. A segment is parsed for good once it has settled, and only the short tail after it
+//! is parsed again as text arrives. Cuts depend on the text alone, so how it was delivered cannot change the result.
+
+mod builder;
+mod highlight;
+mod inline;
+mod masks;
+mod math_spans;
+mod mathml;
+mod parse;
+mod segments;
+mod tokens;
+mod unfinished;
+
+#[cfg(test)]
+mod tests;
+
+pub use tokens::{Element, Token, escape, to_html};
+
+use builder::Builder;
+use parse::References;
+use segments::Segments;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Keeps the footnote ids of one text apart from another's on the same page.
+    pub id_prefix: String,
+    pub labels: &'static Labels,
+}
+
+/// The words that the renderer adds, in the reader's language.
+#[derive(Debug)]
+pub struct Labels {
+    pub copy_code: &'static str,
+    /// `{}` stands for the host.
+    pub load_image: &'static str,
+    pub task_done: &'static str,
+    pub task_open: &'static str,
+}
+
+/// All `settled` tokens so far, followed by the latest `tail`, are the whole document.
+#[derive(Debug)]
+pub struct Update {
+    pub settled: Vec<Token>,
+    pub tail: Vec<Token>,
+}
+
+#[derive(Debug)]
+pub enum Ending {
+    /// Takes the place of the last tail.
+    Rest(Vec<Token>),
+    /// Takes the place of everything: a late link definition or footnote has completed settled text.
+    Whole(Vec<Token>),
+}
+
+pub struct Stream {
+    options: Options,
+    segments: Segments,
+    builder: Builder,
+    references: References,
+}
+
+impl Stream {
+    pub fn new(options: Options) -> Self {
+        Self { options, segments: Segments::default(), builder: Builder::default(), references: References::default() }
+    }
+
+    /// How many bytes have been pushed.
+    pub fn pushed(&self) -> usize {
+        self.segments.text().len()
+    }
+
+    /// The tail is shown as it will most likely turn out, without the marks of unfinished syntax.
+    pub fn push(&mut self, text: &str) -> Update {
+        let settled = self.settle(text);
+        let events = self.segments.preview(&self.references);
+        Update { settled, tail: self.builder.clone().finish(&events, &self.options) }
+    }
+
+    pub fn finish(mut self, text: &str) -> Ending {
+        let tokens = self.settle_all(text);
+        if !self.references.came_late() {
+            return Ending::Rest(tokens);
+        }
+        Ending::Whole(Self { references: self.references, ..Self::new(self.options) }.settle_all(self.segments.text()))
+    }
+
+    fn settle(&mut self, text: &str) -> Vec<Token> {
+        self.segments.push(text);
+        let mut tokens = Vec::new();
+        while let Some(segment) = self.segments.next(&mut self.references) {
+            tokens.extend(self.builder.settle(&segment, &self.options));
+        }
+        tokens
+    }
+
+    fn settle_all(&mut self, text: &str) -> Vec<Token> {
+        let mut tokens = self.settle(text);
+        let events = self.segments.last(&mut self.references);
+        tokens.extend(std::mem::take(&mut self.builder).finish(&events, &self.options));
+        tokens
+    }
+}
+
+pub fn render(text: &str, options: Options) -> String {
+    let (Ending::Rest(tokens) | Ending::Whole(tokens)) = Stream::new(options).finish(text);
+    to_html(&tokens)
+}
+
+/// For a text that is still being written.
+pub fn render_unfinished(text: &str, options: Options) -> String {
+    let Update { settled, tail } = Stream::new(options).push(text);
+    to_html(settled.iter().chain(&tail))
+}

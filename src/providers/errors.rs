@@ -1,0 +1,101 @@
+//! Sorts providers' many error shapes into our codes.
+
+use serde_json::Value;
+
+use crate::chat::{Code, Failure};
+
+/// For a response whose status is not a success.
+pub fn http_failure(status: u16, body: &[u8]) -> Failure {
+    // A gateway's HTML page says no more than its status does.
+    classify(Some(status.into()), &serde_json::from_slice(body).unwrap_or_default())
+}
+
+/// For an error inside a stream, where `body` is the chunk that holds it.
+pub fn stream_failure(body: &Value) -> Failure {
+    let error = &body["error"];
+    classify(error["code"].as_u64().or(error["status_code"].as_u64()), body)
+}
+
+fn classify(status: Option<u64>, body: &Value) -> Failure {
+    let said = quote(body);
+    let error = body.get("error").unwrap_or(body);
+    let labels = [&error["code"], &error["type"], &error["metadata"]["error_type"]].map(|label| label.as_str());
+    let clues = format!("{} {said}", labels.into_iter().flatten().collect::<Vec<_>>().join(" ")).to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| clues.contains(word));
+    let overflows = mentions(&["context", "prompt", "input"])
+        && mentions(&["exceed", "too long", "too_long", "too large", "maximum", "context length"]);
+
+    let (code, advice) = match status {
+        // Providers echo part of a bad key, so they are not quoted. Gemini and xAI refuse it with a 400.
+        _ if status == Some(401)
+            || mentions(&["api key", "api_key", "api-key"]) && !matches!(status, Some(402 | 429)) =>
+        {
+            return Failure::new(Code::AuthFailed, "The API key is missing or was not accepted.");
+        }
+        _ if status == Some(402) || mentions(&["insufficient_quota"]) => {
+            (Code::QuotaExceeded, "The account is out of credit. Top it up, or raise its spending limit.")
+        }
+        _ if status == Some(429) || mentions(&["rate_limit"]) => {
+            (Code::RateLimited, "The rate limit was reached. Wait a little, then try again.")
+        }
+        _ if status == Some(413) || overflows => {
+            (Code::ContextTooLong, "This chat is too long for the model. Start a new chat, or pick a larger model.")
+        }
+        Some(400..500) => (Code::ProviderError, "The request was refused."),
+        _ => (Code::ProviderError, "The provider failed. Try again."),
+    };
+    let status_note = status.map(|status| format!("HTTP {status}"));
+    let details: Vec<_> = status_note.into_iter().chain((!said.is_empty()).then_some(said)).collect();
+    let message = if details.is_empty() { advice.into() } else { format!("{advice} ({})", details.join(": ")) };
+    let mut failure = Failure::new(code, message);
+    failure.retryable |= code == Code::ProviderError && matches!(status, None | Some(408 | 409 | 500..));
+    failure
+}
+
+/// The provider's own words. Only message fields are read: others, like Groq's `failed_generation`, hold model output.
+fn quote(body: &Value) -> String {
+    let text = |value: &Value| match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        structured => Some(structured.to_string()),
+    };
+    let error = &body["error"];
+    let message = text(&error["message"])
+        .or(error.as_str().map(Into::into))
+        .or_else(|| text(&body["message"]))
+        .or_else(|| text(&body["detail"]));
+    // OpenRouter's message may be only "Provider returned error".
+    let cause = text(&error["metadata"]["raw"]);
+    message.into_iter().chain(cause).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Code::*;
+
+    #[test]
+    fn every_shape_of_error_gets_its_code_and_the_providers_words() {
+        for (status, body, code, retryable, words) in [
+            (401, r#"{"error":{"message":"Wrong: sk-ab***yz"}}"#, AuthFailed, false, "not accepted."),
+            (401, r#"{"detail":"no"}"#, AuthFailed, false, "not accepted."),
+            (400, r#"{"error":"Incorrect API key provided: xa***yz"}"#, AuthFailed, false, "not accepted."),
+            (402, r#"{"error":{"message":"Empty","code":402}}"#, QuotaExceeded, false, "Empty)"),
+            (429, r#"{"error":{"message":"Pay","type":"insufficient_quota"}}"#, QuotaExceeded, false, "Pay)"),
+            (429, r#"{"error":{"message":"input tokens exceeded"}}"#, RateLimited, true, "exceeded)"),
+            (429, "", RateLimited, true, "(HTTP 429)"),
+            (400, r#"{"error":{"message":"No","code":"context_length_exceeded"}}"#, ContextTooLong, false, "No)"),
+            (400, r#"{"error":{"message":"No","type":"exceed_context_size_error"}}"#, ContextTooLong, false, "No)"),
+            (400, r#"{"error":"prompt too long"}"#, ContextTooLong, false, "too long)"),
+            (413, "<html>", ContextTooLong, false, "(HTTP 413)"),
+            (422, r#"{"object":"error","message":{"detail":"extra"}}"#, ProviderError, false, r#""extra"})"#),
+            (400, r#"{"error":{"message":"Bad","metadata":{"raw":"why"}}}"#, ProviderError, false, "Bad: why)"),
+            (502, "<html>Bad gateway</html>", ProviderError, true, "(HTTP 502)"),
+            (500, "[1]", ProviderError, true, "(HTTP 500)"),
+        ] {
+            let failure = http_failure(status, body.as_bytes());
+            assert_eq!((failure.code, failure.retryable), (code, retryable), "{body}");
+            assert!(failure.message.ends_with(words), "{body}: {failure}");
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Writing an answer: its beginning, its pieces as it grows, and its end.
+
+use std::sync::Arc;
+
+use sqlx::{AnyConnection, AssertSqlSafe};
+
+use super::rows::{self, select_messages};
+use super::{Lease, Store, storage_failure};
+use crate::chat::{Code, Failure, Message, Part, Role, Status, title_from};
+
+/// Three parameters each, well below any database's limit for one statement.
+const PIECES_PER_STATEMENT: usize = 256;
+
+/// What begins an answer. Its messages come with their ids; the store finds the question's parent.
+pub struct Turn {
+    pub user: String,
+    pub request_id: Option<String>,
+    /// Absent when an answer is regenerated.
+    pub question: Option<(Message, Parent)>,
+    pub answer: Message,
+}
+
+pub enum Parent {
+    /// The question opens a conversation.
+    NewConversation,
+    /// It starts another root in one.
+    None,
+    Current,
+    Answer(String),
+}
+
+pub enum Begun {
+    Stored,
+    /// Nothing was stored: this request id began that answer.
+    Repeated {
+        answer_id: String,
+    },
+    /// Nothing was stored.
+    ParentRunning {
+        parent_id: String,
+    },
+}
+
+/// What one running answer has gained since its last piece.
+pub struct Piece {
+    pub message_id: String,
+    pub ordinal: i64,
+    pub parts: Vec<Part>,
+}
+
+impl Store {
+    pub async fn begin(&self, turn: Arc<Turn>) -> Result<Begun, Failure> {
+        self.writer.write(|connection| Box::pin(async move { begin(connection, &turn).await })).await?
+    }
+
+    /// Saves all the pieces in one transaction. A piece may be sent again, longer, after a failure.
+    pub async fn append(&self, pieces: Vec<Piece>) -> Result<(), Failure> {
+        self.writer.write(|connection| Box::pin(async move { append(connection, &pieces).await })).await
+    }
+
+    /// Stores an answer that has its outcome, in place of its pieces.
+    pub async fn finish(&self, answer: &Message) -> Result<(), Failure> {
+        let update =
+            sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3, search_text = $4 WHERE id = $5")
+                .bind(answer.status().as_str())
+                .bind(rows::to_json(&answer.outcome).map_err(storage_failure)?)
+                .bind(rows::to_json(&answer.parts).map_err(storage_failure)?)
+                .bind(rows::searchable(&answer.text()))
+                .bind(answer.id.clone());
+        let clear = sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(answer.id.clone());
+        self.writer
+            .write(|connection| {
+                Box::pin(async move {
+                    update.execute(&mut *connection).await?;
+                    clear.execute(connection).await.map(drop)
+                })
+            })
+            .await
+    }
+
+    /// The answers that an earlier process left running, with all that it had saved of them.
+    pub async fn orphans(&self, _proof: &Lease) -> Result<Vec<Message>, Failure> {
+        let read = async {
+            let running = sqlx::query(select_messages!("WHERE m.status = 'streaming'")).try_map(rows::message);
+            let mut answers = running.fetch_all(&self.pool).await?;
+            for answer in &mut answers {
+                let query =
+                    sqlx::query_scalar::<_, String>("SELECT parts FROM pieces WHERE message_id = $1 ORDER BY ordinal");
+                for piece in query.bind(&answer.id).fetch_all(&self.pool).await? {
+                    rows::from_json::<Vec<Part>>(&piece)?.into_iter().for_each(|part| answer.append(part));
+                }
+            }
+            Ok(answers)
+        };
+        read.await.map_err(storage_failure)
+    }
+}
+
+async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Result<Begun, Failure>> {
+    let Turn { user, answer, .. } = turn;
+    // As JSON, so that any request id is legal text in either database.
+    let request_key = turn.request_id.as_ref().map(|id| rows::to_json(&[user, id])).transpose()?;
+    if let Some(key) = &request_key {
+        let earlier = sqlx::query_scalar("SELECT id FROM messages WHERE request_key = $1").bind(key);
+        if let Some(answer_id) = earlier.fetch_optional(&mut *connection).await? {
+            return Ok(Ok(Begun::Repeated { answer_id }));
+        }
+    }
+
+    let mut parent_id = None;
+    if let Some((question, Parent::NewConversation)) = &turn.question {
+        sqlx::query(
+            "INSERT INTO conversations (id, user_id, title, current_id, created_at, updated_at)
+            VALUES ($1, $2, $3, $4, $5, $5)",
+        )
+        .bind(&answer.conversation_id)
+        .bind(user)
+        .bind(title_from(&question.text()))
+        .bind(&answer.id)
+        .bind(answer.created_at)
+        .execute(&mut *connection)
+        .await?;
+    } else {
+        let current = sqlx::query_scalar("SELECT current_id FROM conversations WHERE id = $1 AND user_id = $2");
+        let Some(current_id) =
+            current.bind(&answer.conversation_id).bind(user).fetch_optional(&mut *connection).await?
+        else {
+            return Ok(Err(Failure::not_found("conversation")));
+        };
+        parent_id = match &turn.question {
+            Some((_, Parent::Current)) => Some(current_id),
+            Some((_, Parent::Answer(id))) => Some(id.clone()),
+            _ => None,
+        };
+        if let Some(id) = &parent_id {
+            let query = sqlx::query_as("SELECT role, status FROM messages WHERE id = $1 AND conversation_id = $2");
+            let parent: Option<(String, String)> =
+                query.bind(id).bind(&answer.conversation_id).fetch_optional(&mut *connection).await?;
+            match parent {
+                None => return Ok(Err(Failure::not_found("parent message in this conversation"))),
+                Some((role, _)) if role == Role::User.as_str() => {
+                    return Ok(Err(Failure::new(Code::BadRequest, "`parent_id` must name an answer, or be null.")));
+                }
+                Some((_, status)) if status == Status::Streaming.as_str() => {
+                    return Ok(Ok(Begun::ParentRunning { parent_id: id.clone() }));
+                }
+                Some(_) => {}
+            }
+        }
+        sqlx::query("UPDATE conversations SET current_id = $1, updated_at = $2 WHERE id = $3")
+            .bind(&answer.id)
+            .bind(answer.created_at)
+            .bind(&answer.conversation_id)
+            .execute(&mut *connection)
+            .await?;
+    }
+
+    if let Some((question, _)) = &turn.question {
+        insert(connection, question, parent_id.as_deref(), None).await?;
+    }
+    insert(connection, answer, answer.parent_id.as_deref(), request_key).await?;
+    Ok(Ok(Begun::Stored))
+}
+
+async fn insert(
+    connection: &mut AnyConnection,
+    message: &Message,
+    parent_id: Option<&str>,
+    request_key: Option<String>,
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "INSERT INTO messages
+            (id, conversation_id, ordinal, parent_id, role, status, created_at, request_key, setup, parts, search_text)
+        VALUES ($1, $2, (SELECT COALESCE(MAX(ordinal), 0) + 1 FROM messages WHERE conversation_id = $2),
+            $3, $4, $5, $6, $7, $8, $9, $10)",
+    )
+    .bind(&message.id)
+    .bind(&message.conversation_id)
+    .bind(parent_id)
+    .bind(message.role.as_str())
+    .bind(message.status().as_str())
+    .bind(message.created_at)
+    .bind(request_key)
+    .bind(rows::to_json(&message.setup)?)
+    .bind(rows::to_json(&message.parts)?)
+    .bind(rows::searchable(&message.text()))
+    .execute(connection)
+    .await
+    .map(drop)
+}
+
+async fn append(connection: &mut AnyConnection, pieces: &[Piece]) -> sqlx::Result<()> {
+    for pieces in pieces.chunks(PIECES_PER_STATEMENT) {
+        let row = |index: usize| format!("(${}, ${}, ${})", 3 * index + 1, 3 * index + 2, 3 * index + 3);
+        let values = (0..pieces.len()).map(row).collect::<Vec<_>>().join(", ");
+        // The join drops a piece whose answer has ended since it was cut.
+        let sql = format!(
+            "WITH batch (message_id, ordinal, parts) AS (VALUES {values})
+            INSERT INTO pieces (message_id, ordinal, parts)
+            SELECT b.message_id, b.ordinal, b.parts FROM batch b JOIN messages m ON m.id = b.message_id
+            WHERE m.outcome IS NULL
+            ON CONFLICT (message_id, ordinal) DO UPDATE SET parts = excluded.parts"
+        );
+        let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
+        for piece in pieces {
+            query = query.bind(&piece.message_id).bind(piece.ordinal).bind(rows::to_json(&piece.parts)?);
+        }
+        query.execute(&mut *connection).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! All SQL. It goes through sqlx's `Any` driver and keeps to what SQLite and PostgreSQL share.
+
+mod answers;
+mod conversations;
+mod credentials;
+mod rows;
+mod writer;
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, Executor, SqlStr};
+use url::Url;
+
+pub use answers::{Begun, Parent, Piece, Turn};
+pub use credentials::{LINK_LIFETIME, SESSION_LIFETIME};
+use writer::Writer;
+
+use crate::chat::{Code, Failure};
+
+/// The user that every installation starts with.
+pub const OWNER: &str = "owner";
+
+/// Released migrations never change: their checksums are stored.
+const MIGRATIONS: &[(&str, &str)] = &[("chats", include_str!("migrations/0001_chats.sql"))];
+const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+const MAX_CONNECTIONS: u32 = 5;
+
+#[derive(Clone)]
+pub struct Store {
+    pool: AnyPool,
+    writer: Writer,
+}
+
+/// The right to run answers in a data folder. The system releases it however the process ends,
+/// so its holder knows that any answer still marked as running has lost its owner.
+pub struct Lease {
+    _locked: fs::File,
+}
+
+impl Lease {
+    pub fn acquire(data_dir: &Path) -> anyhow::Result<Self> {
+        let file = private_file(data_dir, "serve.lock")?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { _locked: file }),
+            Err(fs::TryLockError::WouldBlock) => anyhow::bail!(
+                "another Brooklet is serving {}. Stop it, or set BROOKLET_DATA_DIR to another folder",
+                data_dir.display()
+            ),
+            Err(fs::TryLockError::Error(error)) => Err(error).context("could not lock the data folder"),
+        }
+    }
+}
+
+impl Store {
+    pub async fn open(data_dir: &Path) -> anyhow::Result<Self> {
+        // SQLite gives its other files the permissions of this one.
+        private_file(data_dir, "brooklet.db")?;
+        let path = std::path::absolute(data_dir.join("brooklet.db"))?;
+        let url = Url::from_file_path(&path).ok().context("the data folder's path cannot be written as a URL")?;
+
+        sqlx::any::install_default_drivers();
+        let pool = AnyPoolOptions::new()
+            .max_connections(MAX_CONNECTIONS)
+            .test_before_acquire(false)
+            .after_connect(|connection, _| Box::pin(async move { connection.execute(SQLITE_SETUP).await.map(drop) }))
+            .acquire_timeout(Duration::from_secs(10))
+            .connect(&format!("sqlite://{}", url.path()))
+            .await
+            .with_context(|| format!("could not open {}", path.display()))?;
+
+        let migration = |(version, &(name, sql)): (i64, &(&'static str, &'static str))| {
+            Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+        };
+        match Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect()).run(&pool).await {
+            Err(MigrateError::VersionMissing(_)) => {
+                anyhow::bail!("{} was written by a newer Brooklet. Upgrade to open it", path.display())
+            }
+            other => other.with_context(|| format!("could not prepare {}", path.display()))?,
+        }
+        Ok(Self { writer: Writer::spawn(pool.acquire().await?), pool })
+    }
+}
+
+/// Opens a file in the data folder, creating both so that only this user can read them.
+fn private_file(data_dir: &Path, name: &str) -> anyhow::Result<fs::File> {
+    let open = || {
+        fs::create_dir_all(data_dir)?;
+        let mut options = fs::File::options();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+            // Only the folder's owner may do this, which a mounted volume's user need not be. The files are private anyway.
+            let _ = fs::set_permissions(data_dir, fs::Permissions::from_mode(0o700));
+            options.mode(0o600);
+        }
+        options.create(true).append(true).open(data_dir.join(name))
+    };
+    open()
+        .with_context(|| format!("cannot write to {}. Set BROOKLET_DATA_DIR to a writable folder", data_dir.display()))
+}
+
+/// Logs the cause, which clients do not get.
+fn storage_failure(error: sqlx::Error) -> Failure {
+    tracing::error!(%error, "the database failed");
+    unavailable()
+}
+
+fn unavailable() -> Failure {
+    Failure::new(
+        Code::StorageFailed,
+        "The database failed. Check the server's log and free disk space, then try again.",
+    )
+}
+
+pub fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,0 +1,67 @@
+//! Between rows and the types of `chat`.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use crate::chat::{Message, Role, Summary};
+
+/// A query for rows that [`message`] reads, from `messages m`.
+macro_rules! select_messages {
+    ($rest:literal) => {
+        concat!(
+            "SELECT m.id, m.conversation_id, m.parent_id, m.role, m.created_at, m.setup, m.parts, m.outcome ",
+            "FROM messages m ",
+            $rest
+        )
+    };
+}
+
+/// A query for rows that [`summary`] reads, from `conversations c`.
+macro_rules! select_summaries {
+    ($rest:literal) => {
+        concat!("SELECT c.id, c.title, c.current_id, c.created_at, c.updated_at FROM conversations c ", $rest)
+    };
+}
+
+pub(super) use {select_messages, select_summaries};
+
+pub fn message(row: AnyRow) -> sqlx::Result<Message> {
+    let role: &str = row.try_get(3)?;
+    Ok(Message {
+        id: row.try_get(0)?,
+        conversation_id: row.try_get(1)?,
+        parent_id: row.try_get(2)?,
+        role: if role == Role::User.as_str() { Role::User } else { Role::Assistant },
+        created_at: row.try_get(4)?,
+        setup: from_json(row.try_get(5)?)?,
+        parts: from_json(row.try_get(6)?)?,
+        outcome: row.try_get::<Option<&str>, _>(7)?.map(from_json).transpose()?,
+    })
+}
+
+pub fn summary(row: AnyRow) -> sqlx::Result<Summary> {
+    Ok(Summary {
+        id: row.try_get(0)?,
+        title: row.try_get(1)?,
+        current_id: row.try_get(2)?,
+        created_at: row.try_get(3)?,
+        updated_at: row.try_get(4)?,
+    })
+}
+
+pub fn to_json(value: &impl Serialize) -> sqlx::Result<String> {
+    serde_json::to_string(value).map_err(|error| sqlx::Error::Encode(error.into()))
+}
+
+pub fn from_json<T: DeserializeOwned>(text: &str) -> sqlx::Result<T> {
+    // The parser's message may quote a chat, and this error is logged.
+    let describe = |error: serde_json::Error| format!("stored JSON is damaged at column {}", error.column());
+    serde_json::from_str(text).map_err(|error| sqlx::Error::Decode(describe(error).into()))
+}
+
+/// The form in which text is stored for search, and searched for. SQL's text functions stop at a NUL.
+pub fn searchable(text: &str) -> String {
+    text.to_lowercase().replace('\0', " ")
+}

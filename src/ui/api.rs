@@ -1,0 +1,119 @@
+//! The page's requests to the server.
+
+use std::cell::RefCell;
+
+use leptos::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsCast;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Response};
+
+use crate::chat::Failure;
+use crate::chat::api::*;
+
+thread_local! {
+    /// The build of the server that answered last.
+    static SERVER_BUILD: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Error {
+    /// The request may or may not have arrived.
+    Network,
+    Refused(Failure),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub async fn sign_in(token: String) -> Result<()> {
+    post("/api/sign-in", &SignInRequest { token }, None).await.map(drop)
+}
+
+pub async fn catalog() -> Result<Catalog> {
+    get("/api/catalog").await
+}
+
+pub async fn conversations(after: Option<&str>) -> Result<ConversationList> {
+    get(&format!("/api/conversations{}", query("after", after))).await
+}
+
+pub async fn branch(conversation: &str, until: Option<&str>) -> Result<Branch> {
+    get(&format!("/api/conversations/{conversation}/branch{}", query("until", until))).await
+}
+
+pub async fn select(conversation: &str, message_id: String) -> Result<Branch> {
+    json(post(&format!("/api/conversations/{conversation}/branch"), &SelectRequest { message_id }, None).await?).await
+}
+
+pub async fn send(page: &str, request: &SendRequest) -> Result<Branch> {
+    json(post(&format!("/api/pages/{page}/send"), request, None).await?).await
+}
+
+pub async fn regenerate(page: &str, answer: &str, request: &RegenerateRequest) -> Result<Branch> {
+    json(post(&format!("/api/pages/{page}/regenerate/{answer}"), request, None).await?).await
+}
+
+pub async fn stop(answer: &str) -> Result<()> {
+    post(&format!("/api/messages/{answer}/stop"), &(), None).await.map(drop)
+}
+
+/// A beacon, which is delivered even though the page is closing.
+pub fn leave(page: &str) {
+    let _ = window().navigator().send_beacon(&format!("/api/pages/{page}/leave"));
+}
+
+pub async fn feed(page: &str, request: &FeedRequest, abort: &AbortSignal) -> Result<Chunks> {
+    let body = post(&format!("/api/pages/{page}/feed"), request, Some(abort)).await?.body().ok_or(Error::Network)?;
+    Ok(Chunks(body.get_reader().unchecked_into()))
+}
+
+pub struct Chunks(ReadableStreamDefaultReader);
+
+impl Chunks {
+    /// Raw bytes, which may end inside a character.
+    pub async fn next(&self) -> Result<Option<Vec<u8>>> {
+        let read: ReadableStreamReadResult =
+            JsFuture::from(self.0.read()).await.map_err(|_| Error::Network)?.unchecked_into();
+        Ok((read.get_done() != Some(true)).then(|| read.get_value().unchecked_into::<js_sys::Uint8Array>().to_vec()))
+    }
+}
+
+pub fn server_is_other_than(build: &str) -> bool {
+    SERVER_BUILD.with_borrow(|server| server.as_ref().is_some_and(|server| server != build))
+}
+
+fn query(name: &str, value: Option<&str>) -> String {
+    value.map(|value| format!("?{name}={}", String::from(js_sys::encode_uri_component(value)))).unwrap_or_default()
+}
+
+async fn get<T: DeserializeOwned>(path: &str) -> Result<T> {
+    json(fetch(path, &RequestInit::new()).await?).await
+}
+
+async fn post(path: &str, body: &impl Serialize, abort: Option<&AbortSignal>) -> Result<Response> {
+    let request = RequestInit::new();
+    request.set_method("POST");
+    request.set_body(&serde_json::to_string(body).unwrap_or_default().into());
+    request.set_signal(abort);
+    fetch(path, &request).await
+}
+
+async fn fetch(path: &str, request: &RequestInit) -> Result<Response> {
+    #[derive(Deserialize)]
+    struct Refusal {
+        error: Failure,
+    }
+    let response = JsFuture::from(window().fetch_with_str_and_init(path, request)).await;
+    let response: Response = response.map_err(|_| Error::Network)?.unchecked_into();
+    if let Ok(Some(build)) = response.headers().get(BUILD_HEADER) {
+        SERVER_BUILD.set(Some(build));
+    }
+    // An error that is not in our format is a proxy's, and says that the server was not reached.
+    if response.ok() { Ok(response) } else { Err(Error::Refused(json::<Refusal>(response).await?.error)) }
+}
+
+async fn json<T: DeserializeOwned>(response: Response) -> Result<T> {
+    let text = JsFuture::from(response.text().map_err(|_| Error::Network)?).await.map_err(|_| Error::Network)?;
+    serde_json::from_str(&text.as_string().unwrap_or_default()).map_err(|_| Error::Network)
+}

@@ -1,0 +1,91 @@
+//! Small things that only a browser can do. All of them work on plain HTTP, and none is worth an error if it fails.
+
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlDocument, HtmlElement, HtmlTextAreaElement};
+
+#[derive(Clone, Copy)]
+pub enum Storage {
+    /// Shared by all tabs.
+    Browser,
+    /// One tab's, kept through a reload.
+    Tab,
+}
+
+impl Storage {
+    /// `None` where the user has turned storage off.
+    fn open(self) -> Option<web_sys::Storage> {
+        match self {
+            Self::Browser => window().local_storage(),
+            Self::Tab => window().session_storage(),
+        }
+        .ok()?
+    }
+
+    pub fn get(self, key: &str) -> String {
+        self.open().and_then(|storage| storage.get_item(key).ok()?).unwrap_or_default()
+    }
+
+    /// An empty value removes the key.
+    pub fn set(self, key: &str, value: &str) {
+        let write = |storage: web_sys::Storage| {
+            if value.is_empty() { storage.remove_item(key) } else { storage.set_item(key, value) }
+        };
+        let _ = self.open().map(write);
+    }
+}
+
+/// Unique, but not secret.
+pub fn random_id() -> String {
+    let part = || (js_sys::Math::random() * (1u64 << 48) as f64) as u64;
+    format!("{:012x}{:012x}", part(), part())
+}
+
+pub fn now_ms() -> f64 {
+    js_sys::Date::now()
+}
+
+pub fn set_cookie(name: &str, value: &str) {
+    let _ = html_document().set_cookie(&format!("{name}={value}; Path=/; Max-Age=34560000; SameSite=Lax"));
+}
+
+pub fn set_root_attribute(name: &str, value: &str) {
+    let _ = document().document_element().map(|root| root.set_attribute(name, value));
+}
+
+pub fn focus(selector: &str) {
+    if let Ok(Some(element)) = document().query_selector(selector) {
+        let _ = element.unchecked_into::<HtmlElement>().focus();
+    }
+}
+
+pub fn matches(media_query: &str) -> bool {
+    window().match_media(media_query).ok().flatten().is_some_and(|query| query.matches())
+}
+
+/// Through a selection, because `navigator.clipboard` is missing on plain HTTP. Says whether it worked.
+pub fn copy(text: &str) -> bool {
+    let copy = || {
+        let focused = document().active_element();
+        let field: HtmlTextAreaElement = document().create_element("textarea").ok()?.unchecked_into();
+        field.set_class_name("unseen");
+        field.set_read_only(true);
+        field.set_value(text);
+        document().body()?.append_child(&field).ok()?;
+        field.select();
+        let copied = html_document().exec_command("copy");
+        field.remove();
+        let _ = focused.map(|element| element.unchecked_into::<HtmlElement>().focus());
+        copied.ok()
+    };
+    copy().unwrap_or(false)
+}
+
+/// Types into the focused field, so that Undo works and `input` fires.
+pub fn insert_text(text: &str) {
+    let _ = html_document().exec_command_with_show_ui_and_value("insertText", false, text);
+}
+
+fn html_document() -> HtmlDocument {
+    document().unchecked_into()
+}

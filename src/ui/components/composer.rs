@@ -1,0 +1,125 @@
+//! The text box. The browser owns its value, so what was typed before hydration stays.
+
+use leptos::html::Textarea;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use web_sys::KeyboardEvent;
+
+use super::pickers::ToolPicker;
+use crate::ui::browser;
+use crate::ui::state::{drafts, session};
+
+pub const COMPOSER: &str = ".composer textarea";
+
+/// Whether a key press belongs to an input method. Safari sends the Enter that confirms a word after
+/// `compositionend`, and marks it only with this key code.
+pub fn is_composing(event: &KeyboardEvent) -> bool {
+    event.is_composing() || event.key_code() == 229
+}
+
+/// For when the focused button is about to go. Not on a phone, where the keyboard would come up over the chat.
+pub fn return_focus() {
+    if !browser::matches("(pointer: coarse)") {
+        browser::focus(COMPOSER);
+    }
+}
+
+/// Puts text in the box, as typing would.
+pub fn type_text(text: &str) {
+    browser::focus(COMPOSER);
+    browser::insert_text(text);
+}
+
+#[component]
+pub fn Composer() -> impl IntoView {
+    let session = session();
+    let texts = session.texts;
+    let field = NodeRef::<Textarea>::new();
+    let has_text = RwSignal::new(false);
+    let is_busy = Memo::new(move |_| session.is_busy());
+    let value = move || field.get_untracked().map(|field| field.value()).unwrap_or_default();
+
+    let fit = move || {
+        let Some(field) = field.get_untracked() else { return };
+        has_text.set(!field.value().trim().is_empty());
+        let style = web_sys::HtmlElement::style(&field);
+        let _ = style.remove_property("height");
+        let _ = style.set_property("height", &format!("{}px", field.scroll_height()));
+    };
+    let set_value = move |text: &str| {
+        if let Some(field) = field.get_untracked().filter(|field| field.value() != text) {
+            field.set_value(text);
+        }
+        fit();
+    };
+    let save = move || drafts::save(session.chat_id().as_deref(), &value());
+
+    Effect::new(move |earlier: Option<()>| {
+        session.visit.track();
+        let draft = drafts::load(session.chat_id().as_deref());
+        // At first the box may hold what was typed early, or what the browser restored.
+        let typed = if earlier.is_none() { value() } else { String::new() };
+        set_value(&if typed.starts_with(&draft) { typed } else { join(&draft, &typed) });
+        save();
+        if earlier.is_some() {
+            return_focus();
+        }
+    });
+
+    let submit = move || {
+        let (text, chat, visit) = (value(), session.chat_id(), session.visit.get_untracked());
+        if text.trim().is_empty() || untrack(|| session.is_busy()) {
+            return;
+        }
+        // The draft stays in storage until the server has the message.
+        set_value("");
+        spawn_local(async move {
+            let sent = session.send(text.clone()).await;
+            let typed_since = Some(drafts::load(chat.as_deref())).filter(|draft| *draft != text).unwrap_or_default();
+            match sent {
+                Some(id) => {
+                    drafts::save(chat.as_deref(), "");
+                    drafts::save(Some(&id), &typed_since);
+                }
+                None if session.visit.get_untracked() == visit => {
+                    set_value(&join(&text, &value()));
+                    save();
+                }
+                None => drafts::save(chat.as_deref(), &join(&text, &typed_since)),
+            }
+        });
+    };
+    let on_key = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && !event.shift_key() && !is_composing(&event) {
+            event.prevent_default();
+            submit();
+        }
+    };
+    let on_button = move |_| {
+        if is_busy.get_untracked() {
+            session.stop()
+        } else {
+            submit()
+        }
+        return_focus();
+    };
+    let label = move || if is_busy.get() { texts.stop } else { texts.send };
+
+    view! {
+        <div class="composer">
+            <textarea node_ref=field rows="1" dir="auto" autofocus enterkeyhint="send" aria-label=texts.message placeholder=texts.placeholder
+                on:input=move |_| { fit(); save(); }
+                on:keydown=on_key></textarea>
+            <div class="composer-bar">
+                <ToolPicker />
+                <button type="button" class=move || if is_busy.get() { "icon primary stop" } else { "icon primary send" }
+                    aria-label=label title=label disabled=move || !is_busy.get() && !has_text.get() on:click=on_button></button>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn join(first: &str, second: &str) -> String {
+    if first.is_empty() || second.is_empty() { [first, second].concat() } else { [first, second].join("\n\n") }
+}

@@ -1,0 +1,152 @@
+//! One message with its state and controls.
+
+use leptos::prelude::*;
+use leptos::task::{spawn_local, tick};
+
+use super::blocks::Blocks;
+use super::composer::return_focus;
+use super::details::Details;
+use super::notices::failure_text;
+use super::{copy_from, icon_button};
+use crate::chat::{Block, MessageView, Role, Status};
+use crate::markdown::escape;
+use crate::ui::browser;
+use crate::ui::state::{Shown, session};
+
+#[component]
+pub fn Message(shown: Shown) -> impl IntoView {
+    let texts = session().texts;
+    let view = RwSignal::from(shown.view.clone());
+    let role = view.with_untracked(|view| view.role);
+    let status = Memo::new(move |_| view.with(|view| view.status));
+    let id = shown.id.clone();
+    let body = match role {
+        Role::User => view! {
+            <div class="bubble" data-content="" dir="auto" inner_html=view.with_untracked(|view| escape(&text_of(view)))></div>
+            <div class="controls"><Versions view />{copy_button(view)}</div>
+        }
+        .into_any(),
+        Role::Assistant => view! { <Answer shown view status /> }.into_any(),
+    };
+    view! {
+        <article id=id data-role=role.as_str() data-status=move || status.get().as_str()
+            aria-label=if role == Role::User { texts.you_said } else { texts.model_said }>
+            {body}
+        </article>
+    }
+    .into_any()
+}
+
+#[component]
+fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> impl IntoView {
+    let session = session();
+    let texts = session.texts;
+    let id = StoredValue::new(shown.id.clone());
+    let has_ended = Memo::new(move |_| status.get() != Status::Streaming);
+    let is_last = Memo::new(move |_| {
+        session.messages.with(|all| all.last().is_some_and(|last| id.with_value(|id| last.id == *id)))
+    });
+    let can_go_on = Memo::new(move |_| has_ended.get() && is_last.get() && session.pending.with(Option::is_none));
+    let details_open = RwSignal::new(false);
+
+    let regenerate = move |_| {
+        session.regenerate(id.get_value());
+        return_focus();
+    };
+    let continue_answer = move |_| {
+        spawn_local(async move { drop(session.send(texts.continue_prompt.into()).await) });
+        return_focus();
+    };
+    let next_steps = move || {
+        let was_cut = view.with_untracked(|view| {
+            !text_of(view).is_empty() && (view.status != Status::Complete || finish_reason(view) == "length")
+        });
+        view! {
+            <button type="button" class="quiet regenerate" on:click=regenerate>{texts.regenerate}</button>
+            {was_cut.then(|| view! { <button type="button" class="quiet continue" on:click=continue_answer>{texts.continue_answer}</button> })}
+        }
+    };
+    let ended_controls = move || {
+        view! {
+            {copy_button(view)}
+            <button type="button" class="icon info" aria-label=texts.details title=texts.details
+                aria-expanded=move || if details_open.get() { "true" } else { "false" }
+                on:click=move |_| details_open.update(|open| *open = !*open)></button>
+        }
+    };
+    view! {
+        <Blocks view />
+        {move || has_ended.get().then(|| view.with_untracked(ending))}
+        <div class="controls">
+            <Versions view />
+            {move || has_ended.get().then(ended_controls)}
+            {move || can_go_on.get().then(next_steps)}
+        </div>
+        {move || details_open.get().then(|| view! { <Details shown=shown.clone() /> })}
+    }
+}
+
+/// Says plainly why an answer is not whole.
+fn ending(view: &MessageView) -> Option<AnyView> {
+    let texts = session().texts;
+    let note = match (view.status, &view.error, finish_reason(view)) {
+        (_, Some(failure), _) => {
+            return Some(view! { <div class="ending problem">{failure_text(failure, texts)}</div> }.into_any());
+        }
+        (Status::Stopped, ..) => texts.stopped,
+        (Status::Interrupted, ..) => texts.interrupted,
+        (.., "length") => texts.cut_by_length,
+        (.., "content_filter") => texts.cut_by_filter,
+        _ => return None,
+    };
+    Some(view! { <p class="ending">{note}</p> }.into_any())
+}
+
+/// "2 / 3", between the buttons that lead to a message's siblings.
+#[component]
+fn Versions(view: RwSignal<MessageView>) -> impl IntoView {
+    let session = session();
+    let count = Memo::new(move |_| view.with(|view| view.siblings.len()));
+    let step = move |class: &'static str, label, index: Option<usize>| {
+        let target = view.with_untracked(|view| view.siblings.get(index?).cloned());
+        let disabled = target.is_none();
+        let select = move |_| {
+            let Some(id) = target.clone() else { return };
+            spawn_local(async move {
+                session.select(id.clone()).await;
+                tick().await;
+                browser::focus(&format!("[id='{id}'] .versions :enabled"));
+                browser::focus(&format!("[id='{id}'] .versions [class='{class}']"));
+            });
+        };
+        view! { <button type="button" class=class aria-label=label title=label disabled=disabled on:click=select></button> }
+    };
+    move || {
+        let count = Some(count.get()).filter(|&count| count > 1)?;
+        let index = view.with_untracked(|view| view.siblings.iter().position(|id| *id == view.id))?;
+        Some(view! {
+            <div class="versions">
+                {step("icon previous", session.texts.previous_version, index.checked_sub(1))}
+                <span>{format!("{} / {count}", index + 1)}</span>
+                {step("icon next", session.texts.next_version, Some(index + 1))}
+            </div>
+        })
+    }
+}
+
+fn copy_button(view: RwSignal<MessageView>) -> AnyView {
+    let session = session();
+    icon_button("icon copy", session.texts.copy, move |event| {
+        copy_from(&event_target(&event), &view.with_untracked(text_of), session)
+    })
+}
+
+fn text_of(view: &MessageView) -> String {
+    let texts =
+        view.blocks.iter().filter_map(|block| if let Block::Text { text } = block { Some(&**text) } else { None });
+    texts.collect::<Vec<_>>().join("\n\n")
+}
+
+fn finish_reason(view: &MessageView) -> &str {
+    view.done.as_ref().and_then(|done| done.finish_reason.as_deref()).unwrap_or_default()
+}

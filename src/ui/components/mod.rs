@@ -1,0 +1,44 @@
+//! The components. `style/main.css` has their looks, icons included.
+
+mod blocks;
+mod chat_page;
+mod composer;
+mod details;
+mod live_markdown;
+mod message;
+mod notices;
+mod pickers;
+mod plain_pages;
+mod settings;
+mod sidebar;
+mod thread;
+mod welcome;
+
+use leptos::prelude::*;
+
+pub use chat_page::ChatPage;
+pub use plain_pages::{ProblemPage, SignInPage};
+
+/// A button that shows only the icon that its class names.
+fn icon_button(
+    class: &'static str,
+    label: &'static str,
+    on_click: impl FnMut(web_sys::MouseEvent) + 'static,
+) -> AnyView {
+    view! { <button type="button" class=class aria-label=label title=label on:click=on_click></button> }.into_any()
+}
+
+/// Text from a user, a model or a tool. As a text node, a lone NUL would vanish from the HTML and break hydration.
+fn untrusted(text: &str) -> AnyView {
+    view! { <span inner_html=crate::markdown::escape(text)></span> }.into_any()
+}
+
+/// Flashes a tick on the button that was clicked.
+fn copy_from(button: &web_sys::Element, text: &str, session: super::state::Session) {
+    if super::browser::copy(text) {
+        session.announcement.set(session.texts.copied);
+        let button = button.clone();
+        let _ = button.set_attribute("data-copied", "");
+        gloo_timers::callback::Timeout::new(1500, move || drop(button.remove_attribute("data-copied"))).forget();
+    }
+}

@@ -1,0 +1,64 @@
+//! The page: rendered on the server, then hydrated in the browser. It reaches the server only through `api`.
+
+mod api;
+mod browser;
+mod components;
+#[cfg(feature = "ssr")]
+mod document;
+#[cfg(feature = "hydrate")]
+mod hydrate;
+mod preferences;
+mod state;
+mod text;
+
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "ssr")]
+pub use document::document;
+pub use preferences::Preferences;
+
+use crate::chat::Failure;
+use crate::chat::api::{Branch, Catalog, ConversationList};
+use components::{ChatPage, ProblemPage, SignInPage};
+
+/// The id of the element that carries [`Boot`] to the browser.
+pub const BOOT_ID: &str = "boot";
+
+/// All that the first render depends on, so that the server's and the browser's agree.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Boot {
+    pub page: Page,
+    pub preferences: Preferences,
+    /// The path of this build's files.
+    pub assets: String,
+    pub heartbeat_ms: u32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Page {
+    Chat(Box<ChatData>),
+    SignIn,
+    Problem(Failure),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChatData {
+    pub list: ConversationList,
+    /// `None` for a new chat.
+    pub branch: Option<Branch>,
+    pub catalog: Catalog,
+}
+
+pub fn app(boot: Boot) -> AnyView {
+    let Boot { page, preferences, assets, heartbeat_ms } = boot;
+    provide_context(preferences.language.texts());
+    match page {
+        Page::Chat(data) => {
+            provide_context(state::Session::new(*data, preferences, assets, heartbeat_ms));
+            view! { <ChatPage /> }.into_any()
+        }
+        Page::SignIn => view! { <SignInPage /> }.into_any(),
+        Page::Problem(failure) => view! { <ProblemPage failure /> }.into_any(),
+    }
+}

@@ -1,0 +1,182 @@
+//! A script's view of the API. It reads SSE by hand, so that it shares no parser with the product.
+
+use reqwest::{Method, RequestBuilder, Response};
+use serde_json::{Value, json};
+
+use super::{TOKEN, soon};
+
+pub struct Client {
+    pub url: String,
+    http: reqwest::Client,
+}
+
+impl Client {
+    pub fn new(url: &str) -> Self {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+        Self { url: url.into(), http: http.build().unwrap() }
+    }
+
+    pub fn stranger(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url))
+    }
+
+    pub fn owner(&self, method: Method, path: &str) -> RequestBuilder {
+        self.stranger(method, path).bearer_auth(TOKEN)
+    }
+
+    pub async fn get(&self, path: &str) -> Response {
+        soon(self.owner(Method::GET, path).send()).await.unwrap()
+    }
+
+    pub async fn json(&self, path: &str) -> Value {
+        self.get(path).await.error_for_status().unwrap().json().await.unwrap()
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Response {
+        soon(self.owner(Method::POST, path).json(&body).send()).await.unwrap()
+    }
+
+    pub async fn send(&self, request: Value) -> Events {
+        Events::started(self.post("/api/chat/stream", request).await).await
+    }
+
+    pub async fn resume(&self, start: &Value, last_event_id: &str) -> Response {
+        let request = self.owner(Method::GET, &message_path(start, "stream"));
+        soon(request.header("last-event-id", last_event_id).send()).await.unwrap()
+    }
+
+    pub async fn stop(&self, start: &Value) {
+        self.post(&message_path(start, "stop"), json!({})).await.error_for_status().unwrap();
+    }
+
+    pub async fn regenerate(&self, start: &Value, request: Value) -> Events {
+        Events::started(self.post(&message_path(start, "regenerate"), request).await).await
+    }
+
+    pub async fn conversation(&self, start: &Value) -> Value {
+        self.json(&format!("/api/conversations/{}", start["conversation_id"].as_str().unwrap())).await
+    }
+
+    /// The stored status and text of an answer.
+    pub async fn stored(&self, start: &Value) -> [String; 2] {
+        let conversation = self.conversation(start).await;
+        let messages = conversation["messages"].as_array().unwrap();
+        let message = messages.iter().find(|message| message["id"] == start["message_id"]).unwrap();
+        ["status", "text"].map(|field| message[field].as_str().unwrap().into())
+    }
+
+    /// The same, once it has ended, learnt without becoming its viewer.
+    pub async fn ended(&self, start: &Value) -> [String; 2] {
+        soon(async {
+            while self.stored(start).await[0] == "streaming" {
+                super::pause(20).await;
+            }
+        })
+        .await;
+        self.stored(start).await
+    }
+}
+
+fn message_path(start: &Value, action: &str) -> String {
+    format!("/api/messages/{}/{action}", start["message_id"].as_str().unwrap())
+}
+
+/// The status, code and message of one of our own refusals.
+pub async fn refusal(response: Response) -> (u16, String, String) {
+    let (status, body) = (response.status().as_u16(), response.json::<Value>().await.unwrap());
+    let [code, message] = ["code", "message"].map(|field| body["error"][field].as_str().unwrap().to_owned());
+    (status, code, message)
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub id: String,
+    pub name: String,
+    pub data: Value,
+}
+
+pub struct Events {
+    pub response: Response,
+    pub start: Value,
+    pub seen: Vec<Event>,
+    pub raw: Vec<u8>,
+    parsed: usize,
+}
+
+impl Events {
+    pub fn new(response: Response) -> Self {
+        assert_eq!(response.status(), 200);
+        Self { response, start: Value::Null, seen: Vec::new(), raw: Vec::new(), parsed: 0 }
+    }
+
+    async fn started(response: Response) -> Self {
+        let mut events = Self::new(response);
+        events.start = events.until("start").await;
+        events
+    }
+
+    /// The lines up to the next blank one.
+    pub async fn frame(&mut self) -> Option<String> {
+        loop {
+            if let Some(length) = self.raw[self.parsed..].windows(2).position(|pair| pair == b"\n\n") {
+                let frame = String::from_utf8(self.raw[self.parsed..][..length].into()).unwrap();
+                self.parsed += length + 2;
+                return Some(frame);
+            }
+            self.raw.extend(soon(self.response.chunk()).await.ok()??);
+        }
+    }
+
+    pub async fn next(&mut self) -> Option<Event> {
+        loop {
+            let frame = self.frame().await?;
+            let field = |name| frame.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
+            if let Some(data) = field("data: ") {
+                let (id, name) = (field("id: ").unwrap(), field("event: ").unwrap());
+                self.seen.push(Event { id, name, data: serde_json::from_str(&data).unwrap() });
+                return self.seen.last().cloned();
+            }
+        }
+    }
+
+    pub async fn until(&mut self, name: &str) -> Value {
+        while let Some(event) = self.next().await {
+            if event.name == name {
+                return event.data;
+            }
+        }
+        panic!("no `{name}` in {:?}", self.seen);
+    }
+
+    pub async fn until_text(&mut self, text: &str) {
+        while self.text() != text {
+            self.until("delta").await;
+        }
+    }
+
+    /// Reads to the end, which must be the one `done`, and gives that.
+    pub async fn rest(&mut self) -> Value {
+        let done = self.until("done").await;
+        assert_eq!(self.next().await, None);
+        done
+    }
+
+    pub fn all(&self, name: &str) -> Vec<Value> {
+        self.seen.iter().filter(|event| event.name == name).map(|event| event.data.clone()).collect()
+    }
+
+    pub fn text(&self) -> String {
+        self.all("delta").iter().map(|delta| delta["text"].as_str().unwrap()).collect()
+    }
+
+    /// The events' names, with a run of deltas as one.
+    pub fn outline(&self) -> String {
+        let mut names: Vec<_> = self.seen.iter().map(|event| &*event.name).collect();
+        names.dedup_by(|next, before| next == before && *next == "delta");
+        names.join(" ")
+    }
+
+    pub fn last_id(&self) -> String {
+        self.seen.last().unwrap().id.clone()
+    }
+}

@@ -1,0 +1,94 @@
+mod client;
+mod decoding;
+mod provider;
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use brooklet::config::{Config, Sources};
+use brooklet::http::Server;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub use client::{Client, Events, refusal};
+pub use decoding::{Decoded, decode_at_any_split};
+pub use provider::{Call, Provider, chunk, fragment};
+
+pub const TOKEN: &str = "owner-token";
+pub const KEY: &str = "sk-provider-secret";
+
+/// A server in this process, with its own data folder and provider. As a [`Client`] it is the owner.
+pub struct App {
+    pub server: Server,
+    pub provider: Provider,
+    client: Client,
+    _data: TempDir,
+}
+
+impl App {
+    pub async fn start() -> Self {
+        Self::with(&[], |_| {}).await
+    }
+
+    /// `MOCK` in a setting stands for the provider's URL. A blank setting is unset.
+    pub async fn with(settings: &[(&str, &str)], adjust: impl FnOnce(&mut Config)) -> Self {
+        let (provider, data) = (Provider::start().await, TempDir::new().unwrap());
+        let mut sources = Sources::default();
+        sources.add_environment(environment(&provider, &data, settings)).unwrap();
+        let mut config = Config::parse(&sources).unwrap();
+        adjust(&mut config);
+        let server = Server::start(config).await.unwrap();
+        Self { client: Client::new(&server.app.config.browser_url()), server, provider, _data: data }
+    }
+
+    /// Sends a message, and gives both ends of its answer.
+    pub async fn ask(&self, request: Value) -> (Events, Call) {
+        (self.send(request).await, self.provider.call().await)
+    }
+
+    /// Gives the `start` event of an answer that has ended with `text`.
+    pub async fn exchange(&self, request: Value, text: &str) -> Value {
+        let (mut events, mut call) = self.ask(request).await;
+        call.text(text).finish("stop");
+        events.rest().await;
+        events.start
+    }
+}
+
+impl Deref for App {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+pub fn environment(provider: &Provider, data: &TempDir, settings: &[(&str, &str)]) -> Vec<(String, String)> {
+    let usual = [
+        ("BROOKLET_ADDR", "127.0.0.1:0"),
+        ("BROOKLET_DATA_DIR", data.path().to_str().unwrap()),
+        ("BROOKLET_TOKEN", TOKEN),
+        ("OPENAI_BASE_URL", "MOCK"),
+        ("OPENAI_API_KEY", KEY),
+    ];
+    let usual = usual.iter().filter(|(name, _)| settings.iter().all(|(given, _)| given != name));
+    usual.chain(settings).map(|&(name, value)| (name.into(), value.replace("MOCK", &provider.url))).collect()
+}
+
+pub fn hello() -> Value {
+    json!({ "message": "Hello" })
+}
+
+/// The next message in the chat of an earlier answer.
+pub fn reply(start: &Value, message: &str) -> Value {
+    json!({ "message": message, "conversation_id": start["conversation_id"] })
+}
+
+/// Turns a hang into a failure. It is no measure of speed.
+pub async fn soon<T>(future: impl IntoFuture<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(30), future).await.expect("timed out")
+}
+
+pub async fn pause(ms: u64) {
+    tokio::time::sleep(Duration::from_millis(ms)).await;
+}

@@ -1,0 +1,171 @@
+//! The `brooklet` binary itself: its output, its log, signals and crashes.
+
+#![cfg(unix)]
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use reqwest::Method;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout, Command};
+
+use crate::harness::{Client, Events, KEY, Provider, TOKEN, environment, hello, pause, refusal, reply, soon};
+
+struct Home {
+    provider: Provider,
+    data: TempDir,
+}
+
+struct Process {
+    child: Child,
+    client: Client,
+    link: String,
+    _output: Lines<BufReader<ChildStdout>>,
+}
+
+impl Home {
+    async fn new() -> Self {
+        Self { provider: Provider::start().await, data: TempDir::new().unwrap() }
+    }
+
+    fn command(&self, settings: &[(&str, &str)]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_brooklet"));
+        command.env_clear().envs(environment(&self.provider, &self.data, settings)).current_dir(&self.data);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+    }
+
+    async fn serve(&self, settings: &[(&str, &str)]) -> Process {
+        let mut child = self.command(settings).spawn().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
+        loop {
+            if let Some(link) = soon(output.next_line()).await.unwrap().unwrap().trim().strip_prefix("Open ") {
+                let client = Client::new(link.split_once("/sign-in#").unwrap().0);
+                return Process { child, client, link: link.into(), _output: output };
+            }
+        }
+    }
+}
+
+impl Process {
+    async fn terminate(&self) {
+        let kill = format!("kill -TERM {}", self.child.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+    }
+
+    /// Gives the log.
+    async fn exits_cleanly(self) -> String {
+        let output = soon(self.child.wait_with_output()).await.unwrap();
+        assert_eq!(output.status.code(), Some(0));
+        String::from_utf8(output.stderr).unwrap()
+    }
+}
+
+#[tokio::test]
+async fn the_printed_links_sign_in_and_the_data_is_private() {
+    let home = Home::new().await;
+    let folder = home.data.path().join("new/folder");
+    let settings = [("BROOKLET_DATA_DIR", folder.to_str().unwrap())];
+    let process = home.serve(&settings).await;
+    let fresh = String::from_utf8(home.command(&settings).arg("link").output().await.unwrap().stdout).unwrap();
+    for link in [&*process.link, fresh.trim()] {
+        let request = process.client.stranger(Method::POST, "/api/sign-in");
+        let response = request.json(&json!({ "token": link.split_once('#').unwrap().1 })).send().await;
+        assert_eq!(response.unwrap().status(), 204);
+    }
+    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o077, 0);
+}
+
+#[tokio::test]
+async fn a_start_that_cannot_work_says_why() {
+    let home = Home::new().await;
+    let process = home.serve(&[]).await;
+    for (settings, words) in [
+        (&[("BROOKLET_ADDR", process.client.url.trim_start_matches("http://"))][..], "BROOKLET_ADDR"),
+        (&[("BROOKLET_GRACE", "soon")], "BROOKLET_GRACE"),
+        (&[], "BROOKLET_DATA_DIR"),
+    ] {
+        let output = soon(home.command(settings).output()).await.unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(1) && said.contains(words), "{said}");
+    }
+}
+
+#[tokio::test]
+async fn each_answer_gets_one_log_line_with_how_it_ended_and_no_text_or_key() {
+    let home = Home::new().await;
+    let process = home.serve(&[("BROOKLET_GRACE", "500ms")]).await;
+    let endings = ["model", "error", "stop", "no_viewer"];
+    for ending in endings {
+        let mut events = process.client.send(json!({ "message": "canary", "model": "m\nforged" })).await;
+        let mut call = home.provider.call().await;
+        call.delta(json!({ "reasoning": "canary" })).text("canary").text("!");
+        events.until_text("canary!").await;
+        let start = events.start.clone();
+        match ending {
+            "model" => call.usage(1, 2).finish("stop"),
+            "error" => drop(call.data(json!({ "error": { "message": "canary" } }))),
+            "stop" => process.client.stop(&start).await,
+            _ => drop(events),
+        }
+        process.client.ended(&start).await;
+    }
+    process.terminate().await;
+    let log = process.exits_cleanly().await;
+    assert!(["canary", KEY, TOKEN, "\nforged"].iter().all(|secret| !log.contains(secret)), "{log}");
+    let lines: Vec<_> = log.lines().filter(|line| line.contains("ended_by=")).collect();
+    assert_eq!(lines.len(), endings.len(), "{log}");
+    for (line, ending) in lines.iter().zip(endings) {
+        let (ended_by, estimated) = (format!("ended_by={ending} "), format!("estimated={}", ending != "model"));
+        let fields =
+            ["ttft_ms=", "elapsed_ms=", " chunks=", "content_chunks=2 reasoning_chunks=1", &ended_by, &estimated];
+        assert!(fields.iter().all(|field| line.contains(field)), "{line}");
+    }
+}
+
+#[tokio::test]
+async fn sigterm_refuses_new_answers_drains_running_ones_and_interrupts_the_rest() {
+    let home = Home::new().await;
+    let process = home.serve(&[("BROOKLET_DRAIN", "3s")]).await;
+    let (mut quick, mut quick_call) = (process.client.send(hello()).await, home.provider.call().await);
+    let (mut slow, mut slow_call) = (process.client.send(hello()).await, home.provider.call().await);
+    slow_call.text("Half");
+    process.terminate().await;
+    soon(async { while process.client.get("/readyz").await.status() == 200 {} }).await;
+    assert_eq!(process.client.get("/healthz").await.status(), 200);
+    assert_eq!(refusal(process.client.post("/api/chat/stream", hello()).await).await.0, 503);
+
+    quick_call.text("Whole").finish("stop");
+    assert_eq!(quick.rest().await["status"], "complete");
+    assert_eq!(slow.rest().await["status"], "interrupted");
+    assert!(process.exits_cleanly().await.contains("ended_by=shutdown"));
+    let again = home.serve(&[]).await;
+    assert_eq!(again.client.stored(&quick.start).await, ["complete", "Whole"]);
+    assert_eq!(again.client.stored(&slow.start).await, ["interrupted", "Half"]);
+}
+
+#[tokio::test]
+async fn after_kill_9_the_answer_is_interrupted_and_the_chat_goes_on_from_it() {
+    let home = Home::new().await;
+    let mut process = home.serve(&[]).await;
+    let (mut events, mut call) = (process.client.send(hello()).await, home.provider.call().await);
+    call.text("Saved");
+    pause(2500).await;
+    call.text(" and perhaps not");
+    events.until_text("Saved and perhaps not").await;
+    let acknowledged = process.client.send(json!({ "message": "Just sent" })).await;
+    home.provider.call().await.text("");
+    process.child.kill().await.unwrap();
+
+    let Process { client, child: _child, .. } = home.serve(&[]).await;
+    let [status, text] = client.stored(&events.start).await;
+    assert!(status == "interrupted" && text.starts_with("Saved"), "{status}: {text}");
+    assert_eq!(client.conversation(&acknowledged.start).await["messages"][0]["text"], "Just sent");
+    let mut resumed = Events::new(client.resume(&events.start, &events.last_id()).await);
+    assert_eq!((&resumed.rest().await["status"], &*resumed.outline()), (&json!("interrupted"), "done"));
+
+    let _next = client.send(reply(&events.start, "go on")).await;
+    assert_eq!(home.provider.call().await.turns(), ["user: Hello", &format!("assistant: {text}"), "user: go on"]);
+}
