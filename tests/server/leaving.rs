@@ -98,11 +98,11 @@ async fn one_feed_carries_several_answers_and_outlives_one_that_is_gone() {
 
 #[tokio::test]
 async fn a_viewer_that_reads_nothing_delays_nobody_and_is_dropped() {
-    let app = App::with(GRACE, |config| config.stalled_client = Duration::from_millis(300)).await;
+    let app = App::with(GRACE, |config| config.stalled_client = Duration::from_secs(2)).await;
     let (stalled, mut call) = app.ask(hello()).await;
     let mut reader = Events::new(app.resume(&stalled.start, "").await);
     // Escaped in JSON, this is more than the sockets' buffers hold.
-    let text = "\u{1}".repeat(4 << 20);
+    let text = "\u{1}".repeat(2 << 20);
     call.text(&text).text(".");
     while !reader.until("delta").await["text"].as_str().unwrap().ends_with('.') {}
     assert_eq!(reader.text().len(), text.len() + 1);

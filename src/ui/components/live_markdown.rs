@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Node};
 
+use super::selection::KeptSelection;
 use crate::chat::{Block, MessageView};
 use crate::markdown::{self, Ending, Options, Stream, Token};
 use crate::ui::text::texts;
@@ -73,6 +74,7 @@ impl Tail {
 
     fn replace(&mut self, settled: Vec<Token>, tail: Vec<Token>) -> Result<(), JsValue> {
         let (settled_count, mut open) = (settled.len(), self.open.clone());
+        let selection = KeptSelection::within(&self.nodes);
         let mut old = std::mem::take(&mut self.nodes).into_iter().peekable();
         for (index, token) in settled.into_iter().chain(tail).enumerate() {
             let node = match old.next_if(|(before, _)| is_same_kind(before, &token)) {
@@ -91,11 +93,14 @@ impl Tail {
             }
             if index + 1 == settled_count {
                 self.open.clone_from(&open);
-            } else if index >= settled_count {
-                self.nodes.push((token, node));
             }
+            self.nodes.push((token, node));
         }
         old.for_each(remove);
+        if let Some(selection) = selection {
+            selection.restore(&self.nodes);
+        }
+        self.nodes.drain(..settled_count);
         Ok(())
     }
 }

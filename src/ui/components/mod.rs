@@ -9,6 +9,7 @@ mod message;
 mod notices;
 mod pickers;
 mod plain_pages;
+mod selection;
 mod settings;
 mod sidebar;
 mod thread;

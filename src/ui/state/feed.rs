@@ -30,6 +30,8 @@ struct Feed {
     epoch: u32,
     request: Option<AbortController>,
     is_following: bool,
+    /// Between `pagehide` and `pageshow`. A request in that time would take a new hold, which nothing would give up.
+    is_away: bool,
 }
 
 thread_local! {
@@ -88,7 +90,13 @@ impl Session {
                 feed.halt();
                 // The browser may bring this page back from its cache, and the old id has left for good.
                 feed.page = browser::random_id();
+                feed.is_away = true;
             });
+        });
+        window_event_listener_untyped("pageshow", move |_| {
+            if FEED.with_borrow_mut(|feed| std::mem::take(&mut feed.is_away)) {
+                self.restart_feed();
+            }
         });
     }
 
@@ -208,5 +216,5 @@ impl Session {
 }
 
 fn is_current(epoch: u32) -> bool {
-    FEED.with_borrow(|feed| feed.epoch == epoch)
+    FEED.with_borrow(|feed| feed.epoch == epoch && !feed.is_away)
 }

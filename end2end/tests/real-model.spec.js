@@ -1,0 +1,47 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { test as base, expect } from '../support/fixtures.js';
+import { findProgram, freePort, launch, TOOLS } from '../support/programs.js';
+
+const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern.
+  ollama: async ({}, use) => {
+    const [path, home, port] = [findProgram('ollama'), mkdtempSync(join(tmpdir(), 'ollama-')), await freePort()];
+    const env = { PATH: process.env.PATH, HOME: home, OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: '1' };
+    const ollama = launch(path, ['serve'], { env });
+    try {
+      await ollama.printed(/Listening on/);
+      const parameters = ['temperature 0', 'num_thread 1'].map((line) => `PARAMETER ${line}\n`).join('');
+      writeFileSync(join(home, 'Modelfile'), `FROM ${join(TOOLS, 'smollm2')}\n${parameters}`);
+      await promisify(execFile)(path, ['create', 'smollm2'], { env, cwd: home });
+      await use({ ...ollama, url: `http://127.0.0.1:${port}/v1` });
+    } finally {
+      await ollama.end();
+      rmSync(home, { recursive: true });
+    }
+  },
+  settings: ({ ollama }, use) => use({ OPENAI_BASE_URL: ollama.url }),
+});
+test.setTimeout(300_000);
+
+test('a real model answers, and is stopped in mid-answer', async ({ chat, server, ollama }) => {
+  const patiently = expect.configure({ timeout: 120_000 });
+  await chat.send('What is the capital of France? Answer in one short sentence.');
+  await patiently(chat.answer).toHaveAttribute('data-status', 'complete');
+  await expect(chat.text).toContainText('Paris');
+
+  await chat.send('Now write a very long story about a river.');
+  await patiently(chat.answers.nth(1).locator('[data-content]')).toHaveText(/(\S+\s+){10}/);
+  await chat.button('Stop').click();
+  await chat.is('stopped');
+  // Ollama logs a request once it has ended.
+  await ollama.printed(/(POST +"\/v1\/chat\/completions".*){2}/s);
+  const shown = await chat.text.textContent();
+  await chat.reload();
+  await expect(chat.text).toHaveText(shown);
+  const [, first, , second] = await server.messages();
+  expect([first.done.usage.estimated, second.done.usage.estimated]).toEqual([false, true]);
+});
