@@ -1,4 +1,5 @@
 import { expect, test } from '../support/fixtures.js';
+import { Server } from '../support/server.js';
 
 test('each word shows as it is written, and the chat is there after a reload', async ({ chat, page }) => {
   await chat.box.fill('Hello <b>there</b>');
@@ -66,6 +67,7 @@ test('Regenerate keeps every answer, and the chosen one is remembered', async ({
     await chat.button('Regenerate').click();
     const call = await chat.provider.call();
     expect([call.body.model, call.turns]).toEqual(['brook-large', ['user: Hello']]);
+    await expect(chat.button('Previous version').and(page.locator(':enabled'))).toHaveCount(0);
     call.text(text).finish();
     await expect(chat.text).toHaveText(text);
   }
@@ -76,6 +78,8 @@ test('Regenerate keeps every answer, and the chosen one is remembered', async ({
   await expect(chat.answer).toContainText('2 / 3');
   await expect(page.getByRole('combobox').locator('option:checked')).toHaveText('brook-large');
   expect((await chat.ask('More')).turns).toEqual(['user: Hello', 'assistant: Second', 'user: More']);
+  await chat.open(new URL(page.url()).origin);
+  expect((await chat.ask()).body.model).toBe('brook-large');
 });
 
 test('a failure says what to do, and keeps the text so far', async ({ chat }) => {
@@ -164,4 +168,18 @@ test('a used link does not sign in again, and says how to get another', async ({
   await chat.page.goto(server.url + server.signInPath);
   await expect(chat.page.getByRole('main')).toContainText(/brooklet link.*has been used/);
   expect(chat.page.url()).not.toContain('#');
+});
+
+test('signing in to a second server on the same host does not sign out of the first', async ({ chat, newTab }) => {
+  const second = new Server({});
+  await second.start();
+  try {
+    await expect((await newTab(second.url + second.signInPath)).page.getByRole('main')).toContainText(
+      'Connect a model',
+    );
+    await chat.reload();
+    await chat.exchange('Hello', 'Hi');
+  } finally {
+    await second.remove();
+  }
 });

@@ -59,3 +59,14 @@ test('the shortcuts are listed, and work', async ({ chat, page }) => {
   await chat.reload();
   await expect(page.getByRole('navigation')).toBeHidden();
 });
+
+test('a double click on Send does not stop, and one on Stop does not send', async ({ chat }) => {
+  await chat.box.fill('Hello');
+  await chat.button('Send').dblclick({ delay: 40 });
+  (await chat.provider.call()).text('Still going');
+  await expect(chat.text).toHaveText('Still going');
+  await chat.box.fill('Half a thought');
+  await chat.button('Stop').dblclick({ delay: 40 });
+  await chat.is('stopped');
+  await expect(chat.box).toHaveValue('Half a thought');
+});

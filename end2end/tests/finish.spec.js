@@ -74,9 +74,18 @@ test.describe('on a phone', () => {
     }
   });
 
+  test('a long formula scrolls, and a right-to-left answer starts at the right', async ({ chat }) => {
+    await chat.exchange('Hello', `مرحبا بالعالم\n\nSo $${'a + '.repeat(30)}z$.`);
+    await expect(chat.text).toHaveCSS('direction', 'rtl');
+    const formula = chat.text.locator('math');
+    await expect(formula).toBeInViewport({ ratio: 0.99 });
+    expect(await formula.evaluate((math) => math.scrollWidth > math.clientWidth)).toBe(true);
+  });
+
   test('the sidebar is a drawer that closes on a choice', async ({ chat, page }) => {
     await expect(page.getByRole('navigation')).toBeHidden();
     await chat.button('Show or hide the sidebar').tap();
+    await expect(page.getByRole('link', { name: 'New chat' })).toBeFocused();
     await page.getByRole('link', { name: 'New chat' }).tap();
     await expect(page.getByRole('navigation')).toBeHidden();
   });

@@ -168,3 +168,47 @@ test('a stale tab makes a visible branch, and the newer turns survive', async ({
   await stale.button('Previous version').click();
   await expect(stale.questions).toHaveText(['One', 'Two', 'Three']);
 });
+
+test('Stop pressed while offline arrives once the connection is back', async ({ chat, page, allowErrors }) => {
+  allowErrors(NETWORK_ERROR);
+  const call = await chat.ask();
+  await page.context().setOffline(true);
+  await chat.button('Stop').click();
+  await pause(PAST_GRACE_MS);
+  await page.context().setOffline(false);
+  await call.closed();
+  await chat.is('stopped');
+  await expect(page.getByRole('alert')).toHaveCount(0);
+});
+
+test('a draft survives another tab sending from the same chat', async ({ chat, server, newTab }) => {
+  await chat.box.fill('Mine');
+  await (await newTab(server.url)).exchange('Theirs', 'Hi');
+  await chat.reload();
+  await expect(chat.box).toHaveValue('Mine');
+});
+
+test('when Back cannot open a chat, the address stays with the one that is shown', async ({
+  chat,
+  page,
+  allowErrors,
+}) => {
+  allowErrors(NETWORK_ERROR);
+  await chat.exchange('Hello', 'Hi');
+  await page.getByRole('link', { name: 'New chat' }).click();
+  await expect(chat.answers).toHaveCount(0);
+  await page.context().setOffline(true);
+  await page.evaluate(() => history.back());
+  await expect(page.getByRole('alert')).toContainText('cannot be reached');
+  await expect(page).toHaveURL(/\d\/$/);
+});
+
+test('leaving for another page and coming straight back resumes the answer', async ({ chat, page, server }) => {
+  const call = (await chat.ask()).text('One');
+  await page.goto(`${server.url}/healthz`);
+  await page.goBack({ waitUntil: 'commit' });
+  await pause(PAST_GRACE_MS);
+  call.text(' two').finish();
+  await chat.is('complete');
+  await expect(chat.text).toHaveText('One two');
+});

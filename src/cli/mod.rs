@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, Command};
 
 use crate::config::{CONFIG_VARIABLE, Config, SETTINGS, Setting, Sources};
@@ -69,6 +69,11 @@ fn sources(arguments: &ArgMatches) -> Result<Sources> {
 }
 
 async fn print_link(config: &Config) -> Result<()> {
+    ensure!(
+        Store::exists(&config.data_dir),
+        "no server has kept its data in {}. Start one first, or give this command the same BROOKLET_DATA_DIR",
+        config.data_dir.display()
+    );
     println!("{}", sign_in_link(config, &Store::open(&config.data_dir).await?).await?);
     Ok(())
 }

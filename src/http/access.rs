@@ -21,8 +21,6 @@ use crate::chat::{Code, Failure};
 use crate::config::Auth;
 use crate::store::{OWNER, SESSION_LIFETIME, now_ms};
 
-const COOKIE: &str = "brooklet_session";
-
 /// Set on every response that does not set its own.
 const DEFAULT_HEADERS: [(HeaderName, &str); 6] = [
     (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
@@ -85,6 +83,12 @@ pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
         .map(|cookie| cookie.value().into())
 }
 
+/// Browsers share cookies among a host's ports, and two servers there must not sign each other's owner out.
+fn session_cookie_name(headers: &HeaderMap) -> String {
+    let port = text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok()?.port_u16());
+    format!("brooklet_session{}", port.map(|port| format!("_{port}")).unwrap_or_default())
+}
+
 impl FromRequestParts<Arc<App>> for User {
     type Rejection = Failure;
 
@@ -98,7 +102,7 @@ impl FromRequestParts<Arc<App>> for User {
             return Ok(Self(OWNER.into()));
         }
 
-        let user = match cookie(&parts.headers, COOKIE) {
+        let user = match cookie(&parts.headers, &session_cookie_name(&parts.headers)) {
             Some(secret) => app.store.session_user(&secret, now_ms()).await?,
             None => None,
         };
@@ -123,7 +127,7 @@ pub async fn sign_in(
         Some(origin) => origin.starts_with("https://"),
         None => app.config.browser_url().starts_with("https://"),
     };
-    let cookie = Cookie::build((COOKIE, secret))
+    let cookie = Cookie::build((session_cookie_name(&headers), secret))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)

@@ -277,7 +277,7 @@ fn long_table_columns(columns: usize, ahead: &[Spanned]) -> Option<String> {
             }
             Event::End(TagEnd::TableRow) if rows + 1 == LONG_TABLE_ROWS => {
                 let track =
-                    |&width: &usize| format!(" minmax({}ch,{}fr)", width.clamp(5, 14) + 4, width.clamp(5, 60) + 4);
+                    |&width: &usize| format!(" minmax({}ch,{}fr)", width.clamp(8, 14) + 4, width.clamp(5, 60) + 4);
                 return Some(widths.iter().map(track).collect());
             }
             Event::End(TagEnd::TableRow) => (rows, column) = (rows + 1, 0),

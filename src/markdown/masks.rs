@@ -18,8 +18,7 @@ pub struct Masked<'a> {
 }
 
 pub fn mask(source: &str) -> Masked<'_> {
-    let needs_masks = source.contains(['$', '~', '\\']) || source.contains('*') && !source.is_ascii();
-    if !needs_masks {
+    if !source.contains(['$', '~', '\\', '*', '`']) {
         return Masked { text: source.into(), math: MathSpans::default() };
     }
     let literal = literal_ranges(source);
@@ -29,6 +28,7 @@ pub fn mask(source: &str) -> Masked<'_> {
         bytes[span.range.clone()].fill(FILLER);
     }
     mask_delimiter_runs(source, &literal, &mut bytes);
+    mask_pipes_in_code(source, &literal, &mut bytes);
     // Only whole characters were replaced.
     Masked { text: String::from_utf8(bytes).map_or(source.into(), Cow::Owned), math }
 }
@@ -70,8 +70,7 @@ fn mask_delimiter_runs(source: &str, literal: &[Range<usize>], bytes: &mut [u8])
             b'\n' => is_open = [false; 4],
             b'*' | b'~' => {
                 at += bytes[at..].iter().take_while(|&&byte| byte == mark).count();
-                let next_literal = literal.get(literal.partition_point(|range| range.end <= start));
-                if next_literal.is_some_and(|range| range.start <= start) {
+                if is_literal(literal, start) {
                     continue;
                 }
                 if mark == b'~' && at - start == 1 {
@@ -84,6 +83,10 @@ fn mask_delimiter_runs(source: &str, literal: &[Range<usize>], bytes: &mut [u8])
                     continue;
                 }
                 let is_open = &mut is_open[if mark == b'~' { 0 } else { (at - start).min(3) }];
+                if mark == b'*' && !*is_open && is_operator(before.1, at - start, after.1) {
+                    bytes[start..at].fill(FILLER);
+                    continue;
+                }
                 let (inside, outside) = if *is_open { (before, after) } else { (after, before) };
                 *is_open = !*is_open;
                 if outside.1.is_alphanumeric() && !inside.1.is_alphanumeric() && !inside.1.is_whitespace() {
@@ -97,6 +100,39 @@ fn mask_delimiter_runs(source: &str, literal: &[Range<usize>], bytes: &mut [u8])
             _ => {}
         }
     }
+}
+
+/// `2*3*4` and `2**10` are arithmetic, which would read wrongly without its stars.
+fn is_operator(before: char, stars: usize, after: char) -> bool {
+    (before.is_ascii_alphanumeric() || before == ')')
+        && (stars <= 2 && after.is_ascii_digit() || stars == 1 && (after.is_ascii_alphabetic() || after == '('))
+}
+
+/// In a table, GitHub ends a cell even at the pipes of `a || b`, and drops the cells that are then too many.
+fn mask_pipes_in_code(source: &str, literal: &[Range<usize>], bytes: &mut [u8]) {
+    let mut line_end = 0;
+    for line in source.split_inclusive('\n') {
+        let mut at = line_end;
+        line_end += line.len();
+        if !line.trim_start_matches([' ', '>']).starts_with('|') {
+            continue;
+        }
+        while let Some(found) = source[at..line_end].find('`') {
+            let code = source[at + found..line_end].trim_start_matches('`');
+            let (start, ticks) = (line_end - code.len(), &source[at + found..line_end - code.len()]);
+            let Some(length) = code.find(ticks) else { break };
+            for index in start..start + length {
+                if bytes[index] == b'|' && bytes[index - 1] != b'\\' && !is_literal(literal, index) {
+                    bytes[index] = FILLER;
+                }
+            }
+            at = start + length + ticks.len();
+        }
+    }
+}
+
+fn is_literal(literal: &[Range<usize>], at: usize) -> bool {
+    literal.get(literal.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
 }
 
 /// Hangul, kana, Han characters, and their punctuation.

@@ -52,7 +52,7 @@ pub fn find(source: &str, literal: &[Range<usize>]) -> MathSpans {
             continue;
         }
         match search(rest, closer) {
-            Search::ClosesAt(length) if is_math(closer, &rest[..length], &rest[length + closer.len()..]) => {
+            Search::ClosesAt(length) if is_math(closer, before, &rest[..length], &rest[length + closer.len()..]) => {
                 at += length + closer.len();
                 spans.closed.push(MathSpan { range: start..at, tex: unquote(&rest[..length], before), display });
             }
@@ -84,12 +84,19 @@ fn search(rest: &str, closer: &str) -> Search {
     Search::StillOpen
 }
 
-fn is_math(closer: &str, tex: &str, after: &str) -> bool {
+fn is_math(closer: &str, before: &str, tex: &str, after: &str) -> bool {
     let has_notation = tex.contains(['\\', '^', '_', '=', '{']);
     match closer {
         _ if tex.trim().is_empty() => false,
         // Markdown also escapes brackets this way, as in \[1\].
         "\\]" => has_notation || tex.contains(['+', '<', '>', '\n']) || tex.starts_with(' '),
+        // Restaurants are rated $$ and $$$, and a shell keeps its process id in $$.
+        "$$" => {
+            let opens_line = before.trim_end_matches([' ', '\t', '>']).chars().next_back().is_none_or(|c| c == '\n');
+            let is_rating = tex.starts_with([')', ',', ':', '*'])
+                || !has_notation && (after.starts_with('$') || !opens_line && tex.contains('\n'));
+            !is_rating && (opens_line || tex.contains('\\') || !has_sentence(tex))
+        }
         "$" => match (tex.starts_with(char::is_whitespace), tex.ends_with(char::is_whitespace)) {
             (true, true) => has_notation && !has_words(tex),
             (false, false) => {
@@ -123,6 +130,19 @@ fn has_words(tex: &str) -> bool {
     let is_word = |word: &str| word.len() >= 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
     tex.split(' ').skip(1).any(|word| is_word(word.trim_end_matches([',', '.'])))
         || tex.chars().any(super::masks::is_cjk)
+}
+
+/// Whether two real words stand together outside braces, as they hardly ever do in TeX.
+pub fn has_sentence(tex: &str) -> bool {
+    let (mut depth, mut words) = (0, 0);
+    tex.split_whitespace().any(|token| {
+        let word = token.trim_end_matches([',', '.', ':']);
+        let is_plain = depth <= 0 && word.chars().all(char::is_alphabetic);
+        depth += token.matches('{').count() as isize - token.matches('}').count() as isize;
+        // In bytes, so that one syllable of Hangul is a word.
+        words = if is_plain { words + usize::from(word.len() >= 3) } else { 0 };
+        words == 2
+    })
 }
 
 /// Inside a block quote, each line of a formula starts with the quote's marks.

@@ -4,6 +4,7 @@
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 use super::masks::mask;
+use super::math_spans::has_sentence;
 use super::parse::{References, Spanned, parse};
 use super::segments::line_start;
 
@@ -32,7 +33,7 @@ pub fn complete(mut source: String, fixed: usize, references: &References) -> Ve
         if parsed.events.iter().any(opens_here) || last_line.bytes().all(|byte| matches!(byte, b'`' | b'~')) {
             source.truncate(line);
         }
-    } else if let Some(open) = parsed.open_math {
+    } else if let Some(open) = parsed.open_math.filter(|&open| !has_sentence(&source[open..])) {
         source.truncate(open.max(fixed));
         closers = close_inline(&mut source, fixed);
     } else if is_only_marks(last_line) {

@@ -28,6 +28,7 @@ pub const OWNER: &str = "owner";
 /// Released migrations never change: their checksums are stored.
 const MIGRATIONS: &[(&str, &str)] = &[("chats", include_str!("migrations/0001_chats.sql"))];
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+const DATABASE: &str = "brooklet.db";
 const MAX_CONNECTIONS: u32 = 5;
 
 #[derive(Clone)]
@@ -57,10 +58,14 @@ impl Lease {
 }
 
 impl Store {
+    pub fn exists(data_dir: &Path) -> bool {
+        data_dir.join(DATABASE).exists()
+    }
+
     pub async fn open(data_dir: &Path) -> anyhow::Result<Self> {
         // SQLite gives its other files the permissions of this one.
-        private_file(data_dir, "brooklet.db")?;
-        let path = std::path::absolute(data_dir.join("brooklet.db"))?;
+        private_file(data_dir, DATABASE)?;
+        let path = std::path::absolute(data_dir.join(DATABASE))?;
         let url = Url::from_file_path(&path).ok().context("the data folder's path cannot be written as a URL")?;
 
         sqlx::any::install_default_drivers();

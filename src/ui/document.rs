@@ -11,6 +11,7 @@ const SCROLL_TO_END: &str = "document.querySelector('.scroller')?.scrollTo(0, 1e
 pub fn document(options: LeptosOptions, boot: Boot) -> impl IntoView {
     let chat = if let Page::Chat(data) = &boot.page { data.branch.as_ref() } else { None };
     let title = super::text::window_title(chat.map(|branch| &branch.summary));
+    let scroll_to_end = chat.map(|_| view! { <script nonce=use_nonce() inner_html=SCROLL_TO_END></script> });
     // Nothing in a script element is escaped, so no `<` may be left that could end it.
     let data = serde_json::to_string(&boot).unwrap_or_default().replace('<', "\\u003c");
     let asset = |name: &str| format!("{}/{name}", boot.assets);
@@ -31,7 +32,7 @@ pub fn document(options: LeptosOptions, boot: Boot) -> impl IntoView {
                 <AutoReload options=options.clone() />
                 <HydrationScripts options root=boot.assets.clone() />
             </head>
-            <body>{app(boot.clone())} <script nonce=use_nonce() inner_html=SCROLL_TO_END></script></body>
+            <body>{app(boot.clone())} {scroll_to_end}</body>
         </html>
     }
 }

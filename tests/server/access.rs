@@ -16,6 +16,7 @@ async fn a_stranger_gets_nothing_even_by_arriving_first() {
     let app = App::start().await;
     assert_eq!(app.stranger(Method::GET, "/").send().await.unwrap().status(), 401);
     let start = app.exchange(json!({ "message": "canary" }), "canary").await;
+    let cookie = format!("brooklet_session_{}=x", app.server.app.config.addr.port());
     for route in [
         "GET /",
         "GET /c/CHAT",
@@ -36,7 +37,7 @@ async fn a_stranger_gets_nothing_even_by_arriving_first() {
         let route = route.replace("CHAT", start["conversation_id"].as_str().unwrap());
         let route = route.replace("ANSWER", start["message_id"].as_str().unwrap());
         let (method, path) = route.split_once(' ').unwrap();
-        for (name, value) in [("accept", "*/*"), ("authorization", "Bearer x"), ("cookie", "brooklet_session=x")] {
+        for (name, value) in [("accept", "*/*"), ("authorization", "Bearer x"), ("cookie", &cookie)] {
             let response = app.stranger(method.parse().unwrap(), path).header(name, value).send().await.unwrap();
             assert_eq!(response.status(), 401, "{route}");
             assert!(!response.text().await.unwrap().contains("canary"), "{route}");

@@ -68,6 +68,7 @@ async fn the_printed_links_sign_in_and_the_data_is_private() {
     let home = Home::new().await;
     let folder = home.data.path().join("new/folder");
     let settings = [("BROOKLET_DATA_DIR", folder.to_str().unwrap())];
+    assert_eq!(home.command(&settings).arg("link").output().await.unwrap().status.code(), Some(1));
     let process = home.serve(&settings).await;
     let fresh = String::from_utf8(home.command(&settings).arg("link").output().await.unwrap().stdout).unwrap();
     for link in [&*process.link, fresh.trim()] {

@@ -20,6 +20,7 @@ fn every_kind_of_delimiter_makes_a_formula() {
         (r"半径（\(r\)）、面积为$S$。", "半径（⟨r⟩）、面积为⟨S⟩。"),
         (r"Fee: $f=4\$$ each", "Fee: ⟨f=4$⟩ each"),
         ("$2x$, $5$, $ x^2 $ and the $n$th", "⟨2x⟩, ⟨5⟩, ⟨x2⟩ and the ⟨n⟩th"),
+        ("So $$ab + cd$$ and $$\nx^2\n$$", "So ⟨ab+cd⟩ and ⟨x2⟩"),
         ("| a |\n|---|\n| $|x|$ |", "a⟨|x|⟩"),
         (r"$$\boxed{\textcolor{red}{a}} \tag{1}$$", "⟨a(1)⟩"),
         (r"$$\begin{split}\sum_{\substack{i\\j}}&=\text{값}\end{split}$$", "⟨∑ij=값⟩"),
@@ -43,15 +44,25 @@ fn prices_variables_ranges_and_code_stay_as_they_are() {
         "costs $$ or $",
         "3~5, 7~9명",
         "~5 to~ 6",
+        "Luigi ($$) or Sakura ($$$)",
+        "$$ - cheap\n$$$ - dear",
+        "Rated $$ for lunch and $$ at night",
+        "Low: $$\nHigh: $$",
+        "2*3*4 = 24",
+        "5*x + 2*y",
+        "(a+b)*(c+d)*e",
+        "2**10 + x**2",
     ] {
         assert_eq!(html(text), format!("<p>{text}</p>"));
     }
     check_visible(&[
         (r"`\(a\) $b$ 3~5` \[1\] \$a\$", r"\(a\) $b$ 3~5 [1] $a$"),
         ("```\n\\[\nx_1 $$a$$\n\\]\n```", "\\[\nx_1 $$a$$\n\\]\n"),
+        ("| a | b |\n|---|---|\n| `x || y` | or |\n| `x \\| y` | `z` |", "abx || yorx | yz"),
         ("| $5 | 6$ |\n|---|---|", "$56$"),
         (r"$\nosuchcommand$", r"\nosuchcommand"),
     ]);
+    assert_eq!(html("*it*s **a*b**2"), "<p><em>it</em>s <strong>a*b</strong>2</p>");
     assert_eq!(html("~~gone~~"), "<p><del>gone</del></p>");
 }
 

@@ -59,6 +59,7 @@ fn random_document(rng: &mut fastrand::Rng, lines: usize) -> String {
         "a[^1]",
         "![i](https://a.example/i)",
         "*open",
+        "| `a|b` | 2*3 |",
         "é🙂\\",
     ];
     let line = |_| {
@@ -174,7 +175,17 @@ fn unfinished_syntax_shows_no_raw_marks_and_no_block_changes_its_kind() {
 
 #[test]
 fn words_are_not_held_back() {
-    for text in ["It costs $5", "Set $HOME to", "2*3 and a_b", "x[0", "A | b", "Hello!"] {
+    for text in [
+        "It costs $5",
+        "Set $HOME to",
+        "2*3 and a_b",
+        "x[0",
+        "A | b",
+        "Hello!",
+        "Range: $$ - a cosy place",
+        r"Set $PATH to the folder C:\tools",
+        r"So ^\d+$ matches digits, while \w",
+    ] {
         assert_eq!(visible(&render_unfinished(text, options())), text);
     }
     assert_eq!(render_unfinished("A **bold wo", options()), "<p>A <strong>bold wo</strong></p>");

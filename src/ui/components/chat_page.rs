@@ -25,7 +25,9 @@ pub fn ChatPage() -> impl IntoView {
     });
     let toggle_sidebar = move || {
         if browser::matches(NARROW) {
-            drawer_open.update(|open| *open = !*open);
+            let opens = !drawer_open.get_untracked();
+            drawer_open.set(opens);
+            request_animation_frame(move || browser::focus(if opens { ".new-chat" } else { ".sidebar-toggle" }));
         } else {
             session.change_preferences(|preferences| preferences.sidebar_folded = !preferences.sidebar_folded);
         }
@@ -41,7 +43,7 @@ pub fn ChatPage() -> impl IntoView {
             "KeyS" if with_modifiers => toggle_sidebar(),
             _ if event.key() != "Escape" || popover_is_open() => return,
             _ if event.shift_key() => browser::focus(COMPOSER),
-            _ if drawer_open.get_untracked() => drawer_open.set(false),
+            _ if drawer_open.get_untracked() && browser::matches(NARROW) => toggle_sidebar(),
             _ if untrack(|| session.is_busy()) => session.stop(),
             _ => return,
         }

@@ -65,6 +65,11 @@ pub fn Composer() -> impl IntoView {
             return_focus();
         }
     });
+    Effect::new(move || {
+        window_event_listener_untyped("resize", move |_| fit());
+        // Another tab on the same chat may have written over this one's draft.
+        window_event_listener_untyped("pagehide", move |_| _ = has_text.get_untracked().then(save));
+    });
 
     let submit = move || {
         let (text, chat, visit) = (value(), session.chat_id(), session.visit.get_untracked());
@@ -95,11 +100,12 @@ pub fn Composer() -> impl IntoView {
             submit();
         }
     };
-    let on_button = move |_| {
-        if is_busy.get_untracked() {
-            session.stop()
-        } else {
-            submit()
+    let on_button = move |event: web_sys::MouseEvent| {
+        match (is_busy.get_untracked(), event.detail()) {
+            // The first half of a double click has turned the button into its opposite.
+            (true, 2) | (false, 2..) => {}
+            (true, _) => session.stop(),
+            (false, _) => submit(),
         }
         return_focus();
     };

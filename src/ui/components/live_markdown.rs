@@ -48,7 +48,7 @@ pub fn LiveMarkdown(
             }
         });
     }
-    view! { <div class="markdown" data-content=is_content.then_some("") node_ref=root inner_html=html></div> }
+    view! { <div class="markdown" dir="auto" data-content=is_content.then_some("") node_ref=root inner_html=html></div> }
 }
 
 fn text(view: &MessageView, index: usize) -> &str {

@@ -68,7 +68,7 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
     };
     let ended_controls = move || {
         view! {
-            {copy_button(view)}
+            {view.with_untracked(|view| !text_of(view).is_empty()).then(|| copy_button(view))}
             <button type="button" class="icon info" aria-label=texts.details title=texts.details
                 aria-expanded=move || if details_open.get() { "true" } else { "false" }
                 on:click=move |_| details_open.update(|open| *open = !*open)></button>
@@ -109,7 +109,9 @@ fn Versions(view: RwSignal<MessageView>) -> impl IntoView {
     let count = Memo::new(move |_| view.with(|view| view.siblings.len()));
     let step = move |class: &'static str, label, index: Option<usize>| {
         let target = view.with_untracked(|view| view.siblings.get(index?).cloned());
-        let disabled = target.is_none();
+        // Moving to another version would hide a running answer, and its Stop.
+        let has_target = target.is_some();
+        let disabled = Memo::new(move |_| !has_target || session.is_busy());
         let select = move |_| {
             let Some(id) = target.clone() else { return };
             spawn_local(async move {

@@ -29,7 +29,7 @@ pub fn ModelPicker() -> impl IntoView {
     };
     let choose = move |event| {
         if let Some((connection, model)) = event_target_value(&event).split_once(' ') {
-            session.setup.update(|setup| (setup.connection, setup.model) = (connection.into(), model.into()));
+            session.choose_model(connection, model);
         }
     };
     // Once a user has picked, a select ignores its options' attributes.

@@ -114,7 +114,7 @@ fn distance_to_end(scroller: &Element) -> i32 {
 
 /// Serves the buttons inside rendered Markdown, which has no handlers of its own.
 fn on_content_click(event: &web_sys::MouseEvent, session: Session) -> Option<()> {
-    let button = event_target::<Element>(event).closest("[data-content] button").ok()??;
+    let button = event_target::<Element>(event).closest(".markdown button").ok()??;
     if let Some(url) = button.get_attribute("data-src") {
         if button.query_selector("img").ok()?.is_none() {
             // The placeholder may be inside a link.

@@ -70,7 +70,14 @@ impl Session {
         self.stop_requested.set(true);
         if let Some(answer) = untrack(|| self.running()) {
             spawn_local(async move {
-                if self.report(retrying(|| api::stop(&answer)).await).is_none() {
+                // However long the connection is gone, Stop must arrive.
+                let result = loop {
+                    match retrying(|| api::stop(&answer)).await {
+                        Err(api::Error::Network) => {}
+                        settled => break settled,
+                    }
+                };
+                if self.report(result).is_none() {
                     self.stop_requested.set(false);
                 }
             });

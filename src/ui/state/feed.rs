@@ -170,7 +170,9 @@ impl Session {
         });
 
         let chunks = api::feed(page, &request, &abort.signal()).await?;
-        *failures = 0;
+        if std::mem::take(failures) > 0 {
+            self.notice.maybe_update(|notice| notice.take_if(|error| *error == api::Error::Network).is_some());
+        }
         self.connection_lost.set(false);
         self.reload_if_outdated();
         // The server bounds its own events.

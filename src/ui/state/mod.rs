@@ -8,10 +8,13 @@ mod slots;
 
 use leptos::prelude::*;
 
+use super::browser::Storage;
 use super::text::{Texts, texts};
 use super::{ChatData, Preferences, api};
-use crate::chat::api::{Catalog, ConversationList};
+use crate::chat::api::{Catalog, ConnectionInfo, ConversationList};
 use crate::chat::{MessageView, Setup, Status, Summary};
+
+const MODEL_KEY: &str = "brooklet.model";
 
 /// A message on the screen.
 #[derive(Clone)]
@@ -92,6 +95,7 @@ impl Session {
     pub fn start(self) {
         self.start_feed();
         self.start_navigation();
+        self.recall_model();
         leptos::task::spawn_local(async move {
             let Ok(catalog) = api::catalog().await else { return };
             let error = catalog
@@ -103,7 +107,25 @@ impl Session {
                 self.notice.set(Some(api::Error::Refused(failure)));
             }
             self.catalog.set(catalog);
+            self.recall_model();
         });
+    }
+
+    pub fn choose_model(self, connection: &str, model: &str) {
+        self.setup.update(|setup| (setup.connection, setup.model) = (connection.into(), model.into()));
+        Storage::Browser.set(MODEL_KEY, &format!("{connection} {model}"));
+    }
+
+    /// A new chat starts with the model that was picked last, if its provider still lists it.
+    fn recall_model(self) {
+        let picked = Storage::Browser.get(MODEL_KEY);
+        let Some((connection, model)) = picked.split_once(' ') else { return };
+        let lists_it = |known: &ConnectionInfo| known.id == connection && known.models.iter().any(|id| id == model);
+        if self.setup.read_untracked().model.is_empty()
+            && self.catalog.read_untracked().connections.iter().any(lists_it)
+        {
+            self.choose_model(connection, model);
+        }
     }
 
     pub fn chat_id(self) -> Option<String> {

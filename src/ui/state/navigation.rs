@@ -42,7 +42,10 @@ impl Session {
             }
             self.pending.set(None);
             self.notice.set(None);
-            let Some(branch) = branch.map_err(|error| self.notice.set(Some(error))).ok() else { return };
+            let Some(branch) = branch.map_err(|error| self.notice.set(Some(error))).ok() else {
+                // After Back, the address names the chat that could not be opened.
+                return self.enter(self.chat.get_untracked());
+            };
             let (summary, views) = branch.map(|branch| (branch.summary, branch.messages)).unzip();
             let views = views.unwrap_or_default();
             match self.catalog.with_untracked(|catalog| last_setup(&views, catalog)) {
