@@ -70,6 +70,7 @@ fn search(rest: &str, closer: &str) -> Search {
             _ if bytes[at..].starts_with(closer.as_bytes()) => return Search::ClosesAt(at),
             _ if at > MAX_MATH_BYTES => return Search::Never,
             b'`' => return Search::Never,
+            b'~' if bytes[at..].starts_with(b"~~~") => return Search::Never,
             b'\n' if closer == "$" || line_is_blank => return Search::Never,
             // Opening again, where the marks differ, gives the first one up.
             b'\\' if matches!((closer, bytes.get(at + 1)), ("\\)", Some(b'(')) | ("\\]", Some(b'['))) => {
