@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { launch, ROOT, TARGET } from './programs.js';
 
 /** `cargo leptos end-to-end` builds a debug binary, which reads the page's files from the project. */
-export const IS_PACKED = !process.env.LEPTOS_OUTPUT_NAME;
+export const IS_PACKED = process.env.npm_lifecycle_event !== 'test:leptos';
 
 export class Server {
   folder = mkdtempSync(join(tmpdir(), 'brooklet-'));
