@@ -99,7 +99,13 @@ fn is_math(closer: &str, before: &str, tex: &str, after: &str) -> bool {
             !is_rating && (opens_line || tex.contains('\\') || !has_sentence(tex))
         }
         "$" => match (tex.starts_with(char::is_whitespace), tex.ends_with(char::is_whitespace)) {
-            (true, true) => has_notation && !has_words(tex),
+            // Some models pad every formula, as in `$ n $`. Some languages pad prices, as in `de $ 5 a $ 10`.
+            (true, true) => {
+                let is_beside_a_number = before.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit())
+                    || after.trim_start_matches(' ').starts_with(|c: char| c.is_ascii_digit());
+                let has_variable = tex.contains(|c: char| c.is_ascii_alphabetic()) && !tex.contains('|');
+                !has_words(tex) && (has_notation || has_variable && !is_beside_a_number)
+            }
             (false, false) => {
                 let opens_another = after.starts_with(|c: char| c.is_ascii_digit())
                     || after.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{')
