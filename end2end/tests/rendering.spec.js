@@ -22,6 +22,38 @@ test('what was streamed is, node for node, what the server renders', async ({ ch
   await expect(chat.text.getByRole('link', { name: 'late link' })).toHaveAttribute('href', 'https://a.example');
 });
 
+test('a huge block is never laid out as a long row of siblings, and keeps its columns and numbers', async ({
+  chat,
+}) => {
+  const wide = 'wide'.repeat(60);
+  for (const [opening, line, last] of [
+    ['```\n', 'x\n', wide],
+    [`|${'a|'.repeat(12)}\n|${'-|'.repeat(12)}\n`, '|x|\n', `|${'x|'.repeat(11)}last|`],
+    ['', '1. x\n', '1. last'],
+    ['', 'x\n\n', 'last'],
+  ]) {
+    const call = (await chat.ask()).text(opening + line.repeat(1000));
+    await expect(chat.text).toContainText('x');
+    call.text(line.repeat(2200) + last).finish();
+    await chat.is('complete');
+    const live = await chat.text.innerHTML();
+    await chat.reload();
+    expect(await chat.text.innerHTML()).toBe(live);
+    const mostSiblings = (root) => Math.max(...[root, ...root.querySelectorAll('*')].map((e) => e.childElementCount));
+    expect(await chat.text.evaluate(mostSiblings), line).toBeLessThan(70);
+    if (opening) {
+      const box = chat.text.locator('pre, .table');
+      await box.evaluate((element) => element.scrollTo(1e9, 0));
+      const right = (locator) => locator.evaluate((element) => element.getBoundingClientRect().right);
+      expect(await right(box.getByText(/wide|last/)), line).toBeLessThanOrEqual((await right(box)) + 1);
+    }
+  }
+  await expect(chat.answers.nth(2).locator('ol').last()).toHaveAttribute('start', '3201');
+  const left = (cell) => cell.evaluate((element) => element.offsetLeft + element.offsetWidth);
+  const table = chat.answers.nth(1);
+  expect(await left(table.locator('td').last())).toBe(await left(table.locator('th').last()));
+});
+
 test('math, prices, ranges and bold beside CJK come out right a character at a time', async ({ chat }) => {
   const answer = [
     'Take \\( a^* b^* \\).\n\\[\nx_1+x_2\n\\]\n`\\( a \\)`',

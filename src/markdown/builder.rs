@@ -11,6 +11,8 @@ use super::tokens::Tokens;
 use super::{Options, Token, mathml};
 
 const GROUP_SIZE: usize = 32;
+/// The browser still steps over each full group, so these are grouped in turn.
+const OUTER_GROUP_SIZE: usize = GROUP_SIZE * GROUP_SIZE;
 /// A table with this many rows gets fixed columns, since fitting them to its content costs a pass over every row.
 pub const LONG_TABLE_ROWS: usize = 16;
 /// Deeper blocks and spans are flattened, as browsers' own parsers would do further on.
@@ -32,6 +34,13 @@ struct Frame {
     /// How many elements it has open.
     elements: usize,
     children: usize,
+}
+
+impl Frame {
+    fn close(&mut self, out: &mut Tokens) {
+        self.elements -= 1;
+        out.close();
+    }
 }
 
 #[derive(Clone, Default)]
@@ -98,17 +107,34 @@ impl Builder {
         let frame = self.open.last_mut().unwrap_or(&mut self.root);
         let count = frame.children;
         frame.children += 1;
-        let is_full = count > 0 && count.is_multiple_of(GROUP_SIZE);
-        match frame.kind {
-            Kind::List { first_number } if is_full => {
-                out.close();
-                open_list(first_number.map(|first| first + count as u64), "group", out);
-            }
+        let (index, outer, is_in_group) = match frame.kind {
+            Kind::Blocks if count > 0 => (count, "div", count > GROUP_SIZE),
+            Kind::List { .. } if count > 0 => (count, "div", true),
             // The head is the first child.
-            Kind::Table { .. } if count % GROUP_SIZE == 1 => regroup(frame, "tbody", count > 1, out),
-            Kind::Blocks if is_full => regroup(frame, "div", count > GROUP_SIZE, out),
-            Kind::Lines(_) if count == 0 || is_full => regroup(frame, "span", is_full, out),
-            _ => {}
+            Kind::Table { .. } if count > 0 => (count - 1, "table", count > 1),
+            Kind::Lines(_) => (count, "span", count > 0),
+            _ => return,
+        };
+        if !index.is_multiple_of(GROUP_SIZE) {
+            return;
+        }
+        if is_in_group {
+            frame.close(out);
+        }
+        if index > 0 && index.is_multiple_of(OUTER_GROUP_SIZE) {
+            // Row groups cannot nest, so a table goes on as another table.
+            let is_table = outer == "table";
+            if is_table || index > OUTER_GROUP_SIZE {
+                frame.close(out);
+            }
+            frame.elements += 1;
+            out.open(outer, &[("class", if is_table { "long groups" } else { "groups" })]);
+        }
+        frame.elements += 1;
+        match frame.kind {
+            Kind::List { first_number } => open_list(first_number.map(|first| first + count as u64), "group", out),
+            Kind::Table { .. } => out.open("tbody", &[("class", "group")]),
+            _ => out.open(outer, &[("class", "group")]),
         }
     }
 
@@ -140,13 +166,11 @@ impl Builder {
             }
             Tag::TableCell => self.open_cell(out),
             Tag::Table(alignments) => {
-                out.open("div", &[("class", "table"), ("tabindex", "0")]);
-                match long_table_columns(alignments.len(), ahead) {
-                    Some(columns) => {
-                        out.open("table", &[("class", "long"), ("style", &format!("--columns:{columns}"))])
-                    }
-                    None => out.open("table", &[]),
-                }
+                let columns = long_table_columns(alignments.len(), ahead);
+                let style = format!("--columns:{}", columns.as_deref().unwrap_or_default());
+                let attributes = [("class", "table"), ("tabindex", "0"), ("style", &style)];
+                out.open("div", &attributes[..if columns.is_some() { 3 } else { 2 }]);
+                out.open("table", if columns.is_some() { &[("class", "long")] } else { &[] });
                 Kind::Table { alignments: alignments.clone() }
             }
             Tag::List(first_number) => {
@@ -232,15 +256,6 @@ impl Builder {
             _ => {}
         }
     }
-}
-
-fn regroup(frame: &mut Frame, name: &'static str, has_group: bool, out: &mut Tokens) {
-    if has_group {
-        out.close();
-    } else {
-        frame.elements += 1;
-    }
-    out.open(name, &[("class", "group")]);
 }
 
 fn open_list(first_number: Option<u64>, class: &str, out: &mut Tokens) {

@@ -159,13 +159,14 @@ fn replace_changed_blocks(root: &Element, html: &str) -> Result<(), JsValue> {
 }
 
 fn sync_children(shown: &Element, wanted: &Element) -> Result<(), JsValue> {
+    let is_group = |element: &Element| element.matches("div.group, div.groups");
     let (mut old, mut new) = (shown.first_element_child(), wanted.first_element_child());
     while old.is_some() || new.is_some() {
         let next = |element: &Option<Element>| element.as_ref()?.next_element_sibling();
         let (next_old, next_new) = (next(&old), next(&new));
         match (old, new) {
             (Some(old), Some(new)) if old.is_equal_node(Some(&new)) => {}
-            (Some(old), Some(new)) if old.matches("div.group")? && new.matches("div.group")? => {
+            (Some(old), Some(new)) if is_group(&old)? && is_group(&new)? && old.class_name() == new.class_name() => {
                 sync_children(&old, &new)?
             }
             (Some(old), Some(new)) => old.replace_with_with_node_1(&new)?,
