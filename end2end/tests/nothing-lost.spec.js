@@ -1,9 +1,12 @@
 import { expect, test, words } from '../support/fixtures.js';
 import { pause } from '../support/programs.js';
+import { IS_PACKED } from '../support/server.js';
 
-const PAST_GRACE_MS = 4000;
+// A page must hydrate within it, and the debug build's wasm takes seconds to load.
+const GRACE_MS = IS_PACKED ? 3000 : 8000;
+const PAST_GRACE_MS = GRACE_MS + 1000;
 const NETWORK_ERROR = /net::ERR_/;
-test.use({ settings: { BROOKLET_GRACE: '3s' } });
+test.use({ settings: { BROOKLET_GRACE: `${GRACE_MS}ms` } });
 
 test('a reload in mid-answer shows each word once, from one provider call', async ({ chat, page, provider }) => {
   const call = (await chat.ask()).text(words(1, 80).join(''));
