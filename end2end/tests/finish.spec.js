@@ -31,8 +31,7 @@ for (const [look, options] of Object.entries({ light: {}, dark: { colorScheme: '
     test('every state is accessible and fits the screen', async ({ chat, page }, info) => {
       const check = async (state) => {
         await page.screenshot({ path: info.outputPath(`${look}-${state}.png`) });
-        // Preloading would fetch the debug build's `@import`s again, relative to the page and not to their sheet.
-        const { violations } = await new AxeBuilder({ page }).options({ preload: IS_PACKED }).analyze();
+        const { violations } = await new AxeBuilder({ page }).analyze();
         const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
         expect(serious.map(({ id, nodes }) => `${state}: ${id}: ${nodes[0].html}`)).toEqual([]);
         const overflow = (element) => element.scrollWidth - element.clientWidth;

@@ -7,7 +7,7 @@ use tower_http::services::ServeDir;
 pub const ROOT: &str = "/assets";
 
 pub fn routes<S: Clone + Send + Sync + 'static>(options: &LeptosOptions) -> Router<S> {
-    // cargo-leptos copies `main.css`, but not the files that it imports.
-    let package = ServeDir::new(format!("{}/pkg", options.site_root)).fallback(ServeDir::new("style"));
-    Router::new().nest_service(&format!("{ROOT}/pkg"), package).nest_service(ROOT, ServeDir::new(&*options.site_root))
+    // Under `cargo leptos watch`, a page asks for changed styles at `/pkg`, wherever it first got them.
+    let package = ServeDir::new(format!("{}/pkg", options.site_root));
+    Router::new().nest_service("/pkg", package).nest_service(ROOT, ServeDir::new(&*options.site_root))
 }
