@@ -206,9 +206,9 @@ test('when Back cannot open a chat, the address stays with the one that is shown
   await expect(page).toHaveURL(/\d\/$/);
 });
 
-test('leaving for another page and coming straight back resumes the answer', async ({ chat, page, server }) => {
+test('leaving for another page and coming straight back resumes the answer', async ({ chat, page }) => {
   const call = (await chat.ask()).text('One');
-  await page.goto(`${server.url}/healthz`);
+  await page.goto('about:blank');
   await page.goBack({ waitUntil: 'commit' });
   await pause(PAST_GRACE_MS);
   call.text(' two').finish();
