@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
 
-use super::math_spans::{self, MathSpans};
+use super::math_spans::{self, MathSpans, range_at};
 use super::parse::SYNTAX;
 
 /// Punctuation to the parser, as a formula's own delimiters are, and otherwise without meaning.
@@ -70,7 +70,7 @@ fn mask_delimiter_runs(source: &str, literal: &[Range<usize>], bytes: &mut [u8])
             b'\n' => is_open = [false; 4],
             b'*' | b'~' => {
                 at += bytes[at..].iter().take_while(|&&byte| byte == mark).count();
-                if is_literal(literal, start) {
+                if range_at(literal, start).is_some() {
                     continue;
                 }
                 if mark == b'~' && at - start == 1 {
@@ -122,17 +122,13 @@ fn mask_pipes_in_code(source: &str, literal: &[Range<usize>], bytes: &mut [u8]) 
             let (start, ticks) = (line_end - code.len(), &source[at + found..line_end - code.len()]);
             let Some(length) = code.find(ticks) else { break };
             for index in start..start + length {
-                if bytes[index] == b'|' && bytes[index - 1] != b'\\' && !is_literal(literal, index) {
+                if bytes[index] == b'|' && bytes[index - 1] != b'\\' && range_at(literal, index).is_none() {
                     bytes[index] = FILLER;
                 }
             }
             at = start + length + ticks.len();
         }
     }
-}
-
-fn is_literal(literal: &[Range<usize>], at: usize) -> bool {
-    literal.get(literal.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
 }
 
 /// Hangul, kana, Han characters, and their punctuation.

@@ -30,8 +30,7 @@ pub fn find(source: &str, literal: &[Range<usize>]) -> MathSpans {
     let (bytes, mut spans, mut at) = (source.as_bytes(), MathSpans::default(), 0);
     while let Some(found) = bytes.get(at..).and_then(|rest| rest.iter().position(|byte| matches!(byte, b'$' | b'\\'))) {
         let start = at + found;
-        let next_literal = literal.get(literal.partition_point(|range| range.end <= start));
-        if let Some(range) = next_literal.filter(|range| range.start <= start) {
+        if let Some(range) = range_at(literal, start) {
             at = range.end;
             continue;
         }
@@ -61,6 +60,11 @@ pub fn find(source: &str, literal: &[Range<usize>]) -> MathSpans {
         }
     }
     spans
+}
+
+/// The one of these ordered ranges that holds `at`.
+pub fn range_at(ranges: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
+    ranges.get(ranges.partition_point(|range| range.end <= at)).filter(|range| range.start <= at)
 }
 
 fn search(rest: &str, closer: &str) -> Search {
