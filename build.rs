@@ -33,12 +33,8 @@ mod site {
             fs::remove_dir_all(&site)?;
         }
 
-        wasm_bindgen_cli_support::Bindgen::new()
-            .input_path(compile_wasm(&out)?)
-            .web(true)?
-            .remove_name_section(true)
-            .remove_producers_section(true)
-            .generate(&pkg)?;
+        wasm_bindgen_cli_support::Bindgen::new().input_path(compile_wasm(&out)?).web(true)?.generate(&pkg)?;
+        sort_functions(&pkg.join("brooklet_bg.wasm"))?;
         fs::write(pkg.join("brooklet.css"), joined_styles()?)?;
         for file in files_in(Path::new("public"))? {
             fs::copy(&file, site.join(file.strip_prefix("public")?))?;
@@ -76,6 +72,27 @@ mod site {
             .context("could not run cargo")?;
         ensure!(status.success(), "the page did not compile; cargo's errors are above");
         Ok(target_dir.join(TARGET).join(PROFILE).join("brooklet.wasm"))
+    }
+
+    /// Puts the copies of each generic function side by side, where gzip's small window finds them.
+    fn sort_functions(wasm: &Path) -> Result<()> {
+        let mut config = walrus::ModuleConfig::new();
+        config.generate_name_section(false).generate_producers_section(false).function_order(|module, functions| {
+            functions.sort_by_cached_key(|function| {
+                let name = module.funcs.get(function.id()).name.clone().unwrap_or_default();
+                (without_types(&name), name)
+            });
+        });
+        config.parse_file(wasm)?.emit_wasm_file(wasm)
+    }
+
+    fn without_types(name: &str) -> String {
+        let mut depth = 0;
+        let is_outside = |c: &char| {
+            depth += i32::from(*c == '<') - i32::from(*c == '>');
+            depth <= 0
+        };
+        name.chars().filter(is_outside).collect()
     }
 
     /// One file, because each import would cost the first paint a round trip.

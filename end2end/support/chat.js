@@ -38,6 +38,12 @@ export class Chat {
     await this.page.getByRole('option', { name: model }).click();
   }
 
+  async setSchema(text) {
+    await this.button('Chat options').click();
+    await this.page.getByLabel('JSON Schema').fill(text);
+    await this.page.keyboard.press('Escape');
+  }
+
   async send(message) {
     await this.box.fill(message);
     await this.box.press('Enter');

@@ -11,7 +11,8 @@ export const TARGET = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target');
 export const TOOLS = join(TARGET, 'test-tools');
 
 export function findProgram(name) {
-  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin', join(TOOLS, 'ollama/bin')];
+  const installed = [join(TOOLS, 'ollama/bin'), join(TOOLS, 'python/bin'), join(ROOT, 'end2end/node_modules/.bin')];
+  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin', ...installed];
   const found = folders.map((folder) => resolve(folder, name)).find(existsSync);
   if (!found) throw new Error(`${name} is missing. Run scripts/install-test-tools`);
   return found;

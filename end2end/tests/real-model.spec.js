@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { test as base, expect } from '../support/fixtures.js';
 import { findProgram, freePort, launch, TOOLS } from '../support/programs.js';
-import { askThenStop } from '../support/real-chat.js';
+import { askThenStop, patiently } from '../support/real-chat.js';
 
 const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern.
@@ -27,7 +27,7 @@ const test = base.extend({
 });
 test.setTimeout(300_000);
 
-test('a real model answers, and is stopped in mid-answer', async ({ chat, server, ollama }) => {
+test('a real model answers, is stopped in mid-answer, and keeps to a schema', async ({ chat, server, ollama }) => {
   // Ollama says that this model takes no tools.
   await expect(chat.button('Calculator')).toBeHidden();
   await askThenStop(chat);
@@ -38,4 +38,18 @@ test('a real model answers, and is stopped in mid-answer', async ({ chat, server
   await expect(chat.text).toHaveText(shown);
   const [, first, , second] = await server.messages();
   expect([first.done.usage.estimated, second.done.usage.estimated]).toEqual([false, true]);
+
+  // Left to itself, a model this small does not write such JSON.
+  const properties = { city: { type: 'string', maxLength: 30 }, size: { enum: ['S', 'M', 'L'] } };
+  await chat.page.getByRole('link', { name: 'New chat' }).click();
+  await expect(chat.answers).toHaveCount(0);
+  await chat.setSchema(
+    JSON.stringify({ type: 'object', properties, required: ['city', 'size'], additionalProperties: false }),
+  );
+  await chat.send('What is the capital of France?');
+  await patiently(chat.answer).toContainText('Fits the schema');
+  expect((await server.messages())[1].structured).toEqual({
+    city: expect.any(String),
+    size: expect.stringMatching(/^[SML]$/),
+  });
 });

@@ -53,7 +53,7 @@ fn request(prompt: &Prompt) -> Request {
     let mut turns: Vec<_> = prompt.options.system.iter().map(|text| ("system", text.clone())).collect();
     for turn in &prompt.transcript.turns {
         match (turn, turns.last_mut()) {
-            (Turn::User(text), _) => turns.push(("user", text.clone())),
+            (Turn::User { text, .. }, _) => turns.push(("user", text.clone())),
             // Another model's tool rounds become one turn, with only their text.
             (Turn::Assistant(reply), Some(("assistant", text))) => text.push_str(&reply.text),
             (Turn::Assistant(reply), _) => turns.push(("assistant", reply.text.clone())),

@@ -14,7 +14,7 @@ use url::Url;
 
 use super::in_background;
 use super::offers::{Offer, RemoteFile};
-use crate::providers::{cause_of, client_for};
+use crate::outbound::{cause_of, client_for};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 

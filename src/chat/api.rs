@@ -1,13 +1,18 @@
 //! The JSON bodies that the page and the server exchange. `docs/api.md` describes the routes.
 
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use super::{Cost, MessageView, Options, Summary};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SendRequest {
+    #[serde(default)]
     pub message: String,
+    /// The ids of uploaded files.
+    #[serde(default)]
+    pub files: Vec<String>,
     pub conversation_id: Option<String>,
     /// Absent continues the current branch; null starts a new root.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -15,6 +20,8 @@ pub struct SendRequest {
     pub connection: Option<String>,
     pub model: Option<String>,
     pub tools: Option<Vec<String>>,
+    /// A JSON Schema for the answer, or its JSON text.
+    pub schema: Option<Value>,
     /// By default, those of the answer that is replied to.
     pub options: Option<Options>,
     pub request_id: Option<String>,
@@ -23,8 +30,9 @@ pub struct SendRequest {
     pub keep_answering: bool,
 }
 
-fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<String>>, D::Error> {
-    Option::deserialize(field).map(Some)
+/// Tells a null field from an absent one.
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }
 
 /// What is left out is taken from the answer that is being regenerated.
@@ -34,11 +42,30 @@ pub struct RegenerateRequest {
     pub connection: Option<String>,
     pub model: Option<String>,
     pub tools: Option<Vec<String>>,
+    /// Null removes it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Option<Value>>,
     pub options: Option<Options>,
     pub request_id: Option<String>,
     /// The answer goes on to its end with nobody watching.
     #[serde(default)]
     pub keep_answering: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApprovalRequest {
+    pub call_id: String,
+    pub decision: Decision,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Once,
+    /// For this user's calls of the tool, in every chat.
+    Always,
+    Refuse,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, Failure};
+use super::{Effort, Failure, ServerInfo};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     /// The default comes first.
     pub connections: Vec<ConnectionInfo>,
+    /// The built-in ones.
     pub tools: Vec<String>,
+    pub servers: Vec<ServerInfo>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub struct ModelInfo {
     pub max_output: Option<u64>,
     pub tools: Option<bool>,
     pub vision: Option<bool>,
+    /// It takes a PDF as a file.
+    pub pdf: Option<bool>,
     pub temperature: Option<bool>,
     pub efforts: Vec<Effort>,
     pub price: Option<Price>,
@@ -50,6 +54,11 @@ pub struct Price {
 }
 
 impl Catalog {
+    /// A tool of a server that is down counts, and one of a server that has been removed does not.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool == name) || self.servers.iter().any(|server| name.starts_with(&server.prefix))
+    }
+
     /// A blank connection or model stands for the default.
     pub fn find(&self, connection: &str, model: &str) -> Option<(&ConnectionInfo, Option<&ModelInfo>)> {
         let connection = self.connections.iter().find(|known| connection.is_empty() || known.id == connection)?;

@@ -1,8 +1,9 @@
 //! The events of an answer's stream.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Billing, Failure, Notice, Status, ToolCall, ToolResult, Usage};
+use super::{Billing, Failure, Notice, Source, Status, ToolCall, ToolResult, Usage};
 
 /// Serialises as the event's data; its name travels in SSE's `event:` field.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -19,6 +20,10 @@ pub enum Event {
     },
     ToolCall(ToolCall),
     ToolResult(ToolResult),
+    Source(Source),
+    Structured {
+        value: Value,
+    },
     Error(Failure),
     Done(Done),
 }
@@ -55,6 +60,8 @@ impl Event {
             Self::Delta { .. } => "delta",
             Self::ToolCall(_) => "tool_call",
             Self::ToolResult(_) => "tool_result",
+            Self::Source(_) => "source",
+            Self::Structured { .. } => "structured",
             Self::Error(_) => "error",
             Self::Done(_) => "done",
         }
@@ -67,6 +74,10 @@ impl Event {
             #[serde(default)]
             text: String,
         }
+        #[derive(Deserialize)]
+        struct Structured {
+            value: Value,
+        }
         let text = || serde_json::from_str::<Text>(data).map(|data| data.text);
         match name {
             "start" => serde_json::from_str(data).map(Self::Start),
@@ -75,6 +86,8 @@ impl Event {
             "delta" => text().map(|text| Self::Delta { text }),
             "tool_call" => serde_json::from_str(data).map(Self::ToolCall),
             "tool_result" => serde_json::from_str(data).map(Self::ToolResult),
+            "source" => serde_json::from_str(data).map(Self::Source),
+            "structured" => serde_json::from_str(data).map(|data: Structured| Self::Structured { value: data.value }),
             "error" => serde_json::from_str(data).map(Self::Error),
             "done" => serde_json::from_str(data).map(Self::Done),
             _ => return None,

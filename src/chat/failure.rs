@@ -16,6 +16,8 @@ pub enum Code {
     Conflict,
     NoProvider,
     ShuttingDown,
+    UnsupportedFile,
+    EncryptedFile,
     // Why an answer failed.
     AuthFailed,
     RateLimited,
@@ -25,6 +27,7 @@ pub enum Code {
     Timeout,
     Truncated,
     EmptyAnswer,
+    InvalidOutput,
     ToolLimit,
     ProviderError,
     // Either.

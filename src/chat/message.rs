@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Done, Failure, Notice, Setup, ToolCall, ToolResult};
+use super::{Done, Failure, FileInfo, Notice, Setup, Source, ToolCall, ToolResult};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +55,11 @@ pub enum Part {
     /// The value is what that provider wants echoed; no client sees it.
     Handover(Value),
     Notice(Notice),
+    Source(Source),
+    /// The answer, once it has ended normally and passed its schema.
+    Structured(Value),
+    /// Attached to a user's message.
+    File(FileInfo),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,7 +85,7 @@ pub struct Message {
 }
 
 /// A place in a message's parts: everything before byte `offset` of part number `part`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub part: usize,
     pub offset: usize,
@@ -102,6 +107,28 @@ impl Message {
 
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect()
+    }
+
+    /// Its attachments, or its tools' images.
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = &FileInfo> {
+        self.parts.iter().flat_map(|part| match part {
+            Part::File(file) => std::slice::from_ref(file),
+            Part::ToolResult(result) => &result.images,
+            _ => &[],
+        })
+    }
+
+    /// A tool call in its latest state, and its result.
+    pub fn call(&self, id: &str) -> Option<(&ToolCall, Option<&ToolResult>)> {
+        let mut result = None;
+        for part in self.parts.iter().rev() {
+            match part {
+                Part::ToolResult(found) if found.id == id => result = Some(found),
+                Part::ToolCall(call) if call.id == id => return Some((call, result)),
+                _ => {}
+            }
+        }
+        None
     }
 
     /// The connection and model that wrote it: those it was asked of, unless a fallback took over.
@@ -158,9 +185,10 @@ pub(crate) mod tests {
         match rng.u8(..10) {
             0 => Part::Handover("secret".into()),
             1 => Part::ToolCall(ToolCall { id, name: "calculate".into(), state: CallState::Receiving }),
-            2 => Part::ToolResult(ToolResult { id, ok: true, content: "4".into() }),
+            2 => Part::ToolResult(ToolResult { id, ok: true, content: "4".into(), images: vec![] }),
             3 | 4 => Part::Reasoning(rng.choice(["secret 생각", ""]).unwrap().into()),
             5 => Part::Notice(if rng.bool() { Notice::Queued } else { Notice::Trimmed { messages: 2, context: None } }),
+            6 if rng.bool() => Part::Source(Source { url: id, title: "".into() }),
             _ => Part::Text(rng.choice([" a", "한글", "🙂", "\0\n"]).unwrap().into()),
         }
     }

@@ -13,6 +13,10 @@ pub enum Notice {
     Fallback { connection: String, model: String, cause: Code },
     /// The oldest `messages` were left out, to fit a `context` of so many tokens, or after the model refused them all.
     Trimmed { messages: usize, context: Option<u64> },
+    /// The tools of these MCP servers were switched on, and could not be offered.
+    ToolsMissing { servers: Vec<String> },
+    /// The model was told only the names of so many files: it cannot read them, or there are too many.
+    FilesLeftOut { files: usize },
     /// The built-in model is writing another answer.
     Queued,
     /// The built-in model is being read from disk.
@@ -24,6 +28,6 @@ pub enum Notice {
 impl Notice {
     /// Whether it holds only until the next event.
     pub fn is_wait(&self) -> bool {
-        !matches!(self, Self::Fallback { .. } | Self::Trimmed { .. })
+        matches!(self, Self::Retrying { .. } | Self::Queued | Self::Loading | Self::Reading { .. })
     }
 }

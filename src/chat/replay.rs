@@ -63,7 +63,9 @@ impl Message {
                 (Part::ToolCall(call), _) => whole(Event::ToolCall(call.clone())),
                 (Part::ToolResult(result), _) => whole(Event::ToolResult(result.clone())),
                 (Part::Notice(notice), _) => whole(Event::Notice(notice.clone())),
-                (Part::Handover(_), _) => None,
+                (Part::Source(source), _) => whole(Event::Source(source.clone())),
+                (Part::Structured(value), _) => whole(Event::Structured { value: value.clone() }),
+                (Part::Handover(_) | Part::File(_), _) => None,
             }
         })
     }

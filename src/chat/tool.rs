@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::FileInfo;
+
 /// A tool as it is described to a model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ToolSpec {
@@ -34,8 +36,16 @@ pub struct ToolCall {
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum CallState {
     Receiving,
-    Ready { arguments: Value },
-    Invalid { reason: String },
+    /// It becomes ready if the user allows it. If they refuse, it gets a result in this state.
+    NeedsApproval {
+        arguments: Value,
+    },
+    Ready {
+        arguments: Value,
+    },
+    Invalid {
+        reason: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,4 +53,16 @@ pub struct ToolResult {
     pub id: String,
     pub ok: bool,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<FileInfo>,
+}
+
+impl CallState {
+    /// They have passed validation.
+    pub fn arguments(&self) -> Option<&Value> {
+        match self {
+            Self::NeedsApproval { arguments } | Self::Ready { arguments } => Some(arguments),
+            Self::Receiving | Self::Invalid { .. } => None,
+        }
+    }
 }

@@ -45,6 +45,10 @@ impl Usage {
         bytes.div_ceil(4) as u64
     }
 
+    pub fn bytes_in(tokens: u64) -> usize {
+        tokens as usize * 4
+    }
+
     pub fn estimate(input_bytes: usize, output_bytes: usize) -> Self {
         let (input_tokens, output_tokens) = (Self::tokens_in(input_bytes), Self::tokens_in(output_bytes));
         Self { input_tokens, output_tokens, estimated: true, ..Self::default() }

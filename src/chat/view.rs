@@ -3,8 +3,12 @@
 use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Done, Event, Failure, Message, Notice, Position, Reasoning, Role, Setup, Status, ToolCall, ToolResult};
+use super::{
+    Done, Event, Failure, FileInfo, Message, Notice, Position, Reasoning, Role, Setup, Source, Status, ToolCall,
+    ToolResult,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MessageView {
@@ -19,6 +23,12 @@ pub struct MessageView {
     /// The latest of each kind that still holds.
     pub notices: Vec<Notice>,
     pub blocks: Vec<Block>,
+    /// A user's attachments.
+    pub files: Vec<FileInfo>,
+    pub sources: Vec<Source>,
+    /// Absent unless the answer has passed a schema. It may be JSON's null.
+    #[serde(default, deserialize_with = "super::api::present", skip_serializing_if = "Option::is_none")]
+    pub structured: Option<Value>,
     pub error: Option<Failure>,
     pub done: Option<Done>,
     pub last_event_id: String,
@@ -52,6 +62,9 @@ impl MessageView {
             setup: (message.role == Role::Assistant).then(|| message.setup.clone()),
             notices: Vec::new(),
             blocks: Vec::new(),
+            files: message.files().filter(|_| message.role == Role::User).cloned().collect(),
+            sources: Vec::new(),
+            structured: None,
             error: None,
             done: None,
             last_event_id: String::new(),
@@ -88,12 +101,18 @@ impl MessageView {
                     *result = Some(update);
                 }
             }
+            (Event::Source(source), _) => self.sources.push(source),
+            (Event::Structured { value }, _) => self.structured = Some(value),
             (Event::Error(failure), _) => self.error = Some(failure),
             (Event::Done(done), _) => {
                 self.status = done.status;
                 self.done = Some(done);
             }
         }
+    }
+
+    pub fn has_schema(&self) -> bool {
+        self.setup.as_ref().is_some_and(|setup| setup.schema.is_some())
     }
 
     fn tool_block(&mut self, id: &str) -> Option<(&mut ToolCall, &mut Option<ToolResult>)> {

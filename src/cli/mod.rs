@@ -8,16 +8,23 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, Command};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use crate::config::{CONFIG_VARIABLE, Config, SETTINGS, Setting, Sources};
+use crate::confined::Job;
 use crate::store::{OWNER, Store, now_ms};
+use crate::{files, tools};
 
 const DEFAULT_CONFIG: &str = "brooklet.toml";
+const JOBS: [Job; 2] = [files::JOB, tools::JOB];
 
 pub fn run() -> ExitCode {
     let arguments = command().get_matches();
     // A closed log must not stop the server.
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).init();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false).finish();
+    // rmcp logs whole messages and addresses, which may hold keys.
+    log.with(Targets::new().with_default(LevelFilter::INFO).with_target("rmcp", LevelFilter::OFF)).init();
     match dispatch(&arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -48,9 +55,13 @@ fn command() -> Command {
         .arg(Arg::new("config").long("config").value_name("FILE").help(config_help).global(true))
         .args(SETTINGS.iter().map(flag))
         .subcommand(Command::new("link").about("Print a fresh single-use link that signs the owner in"))
+        .subcommands(JOBS.map(|job| Command::new(job.name).hide(true)))
 }
 
 fn dispatch(arguments: &ArgMatches) -> Result<()> {
+    if let Some(job) = JOBS.iter().find(|job| arguments.subcommand_name() == Some(job.name)) {
+        return Ok(job.main()?);
+    }
     let config = Config::parse(&sources(arguments)?)?;
     let runtime = tokio::runtime::Runtime::new()?;
     match arguments.subcommand_name() {

@@ -1,5 +1,6 @@
 //! Settings, parsed once and strictly: a wrong one stops the start with a message that names it.
 
+mod mcp;
 mod providers;
 mod settings;
 mod sources;
@@ -17,6 +18,7 @@ pub use sources::{CONFIG_VARIABLE, Sources};
 use crate::chat::Reasoning;
 use crate::generation::{Patience, Policy};
 use crate::providers::{Endpoint, Settings};
+use crate::tools;
 
 const MIN_SECRET_BYTES: usize = 32;
 const PAGE_HOLD: Duration = Duration::from_secs(5 * 60);
@@ -42,6 +44,9 @@ pub struct Config {
     pub providers: Settings,
     pub builtin: Builtin,
     pub answers: Policy,
+    pub mcp: tools::mcp::Settings,
+    /// Our own binary, which is run again for work on untrusted input.
+    pub program: PathBuf,
     pub heartbeat: Duration,
     pub drain: Duration,
     /// How long a client may take no bytes at all before its connection is dropped.
@@ -86,6 +91,11 @@ impl Config {
                 retries: sources.required("BROOKLET_RETRIES", retries)?,
                 fallbacks: sources.optional("BROOKLET_FALLBACKS", providers::fallbacks)?.unwrap_or_default(),
             },
+            mcp: tools::mcp::Settings {
+                servers: mcp::servers(sources)?,
+                timeout: sources.required("BROOKLET_TOOL_TIMEOUT", positive_duration)?,
+            },
+            program: std::env::current_exe().context("cannot find Brooklet's own binary")?,
             heartbeat: sources.required("BROOKLET_HEARTBEAT", positive_duration)?,
             drain: sources.required("BROOKLET_DRAIN", duration)?,
             stalled_client: STALLED_CLIENT,
@@ -202,6 +212,13 @@ mod tests {
             ("[models.gpt-5]", "", "", "gpt-5: name a model with its connection"),
             ("[models.'groq:a']\ncontxt = 1", "", "", "groq:a: unknown field `contxt`"),
             ("[models.'groq:a']\nprice = { input = -1, output = 1 }", "", "", "0 or more"),
+            ("[mcp_servers.a]\ncomand = 'x'", "", "", "MCP server `a`: unknown key `comand`"),
+            ("[mcp_servers.a]\nargs = ['x']", "", "", "either a `command` or a `url`"),
+            ("[mcp_servers.a]\ncommand = 'x'\nenv = 'hunter2'", "", "", "`env` and `headers` tables"),
+            ("[mcp_servers.a]\nurl = 'hunter2'", "", "", "whole URL"),
+            ("[mcp_servers.a]\nurl = 'http://a'\nheaders = { k = \"hunter2\\nb\" }", "", "", "the header \"k\""),
+            ("[mcp_servers.a]\ncommand = '${input:key}'", "", "", "${input:key} is not set"),
+            ("", "BROOKLET_MCP_CONFIG", "/no/such/file", "cannot read /no/such/file"),
             ("token = 'a'\ntoken_file = 'b'", "", "", "both"),
             ("addr = '0.0.0.0:1'", "BROOKLET_AUTH", "none", "BROOKLET_AUTH=none"),
         ] {
@@ -224,6 +241,25 @@ mod tests {
         let [orca] = &config.endpoints[..] else { panic!("expected one endpoint") };
         assert_eq!(orca.key.as_deref(), Some("sk-123"));
         assert_eq!(orca.url("models").as_str(), "https://api.orcarouter.ai/v1/models");
+    }
+
+    #[test]
+    fn another_clients_servers_are_taken_as_they_are() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let servers = r#"{ "theme": "dark", "mcpServers": {
+            "files": { "command": "npx", "args": ["${A}/${env:A}${B:-b}", 1], "env": { "PORT": 80 }, "timeout": 60 },
+            "off": { "command": "${UNSET}", "disabled": true },
+            "web": { "type": "http", "serverUrl": "https://a.example/mcp", "headers": { "X-Key": "${A}" } },
+            "ours": { "command": "theirs" } } }"#;
+        std::fs::write(&file, format!("\u{feff}{}", servers.replace('\n', "\r\n"))).unwrap();
+        let environment = [("BROOKLET_MCP_CONFIG", file.path().to_str().unwrap()), ("A", "a")];
+        let config = parse("[mcpServers.ours]\ncommand = 'ours'", &environment, &[]).unwrap();
+        let describe = |server: &tools::mcp::Declaration| match &server.transport {
+            tools::mcp::Transport::Stdio { command, args, env, .. } => format!("{command} {args:?} {env:?}"),
+            tools::mcp::Transport::Http { url, headers } => format!("{url} {headers:?}"),
+        };
+        let expected = [r#"npx ["a/ab", "1"] {"PORT": "80"}"#, r#"https://a.example/mcp {"x-key": "a"}"#, "ours [] {}"];
+        assert_eq!(config.mcp.servers.iter().map(describe).collect::<Vec<_>>(), expected);
     }
 
     #[test]

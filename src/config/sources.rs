@@ -16,6 +16,10 @@ pub struct Sources {
     given: HashMap<&'static str, Given>,
     /// The file's `[models]` table, which has no other spelling.
     pub(super) models: BTreeMap<ModelName, Facts>,
+    /// Its `[mcp_servers]` table.
+    pub(super) mcp_servers: serde_json::Map<String, serde_json::Value>,
+    /// For `${NAME}` in a server's declaration.
+    pub(super) environment: HashMap<String, String>,
 }
 
 struct Given {
@@ -41,6 +45,11 @@ impl Sources {
                 self.models = super::providers::models(value).with_context(|| format!("bad value for {label}"))?;
                 continue;
             }
+            if key.replace('_', "").eq_ignore_ascii_case("mcpservers") {
+                let servers = value.try_into().ok().with_context(|| format!("write {label} as [mcp_servers.NAME]"))?;
+                self.mcp_servers.extend::<serde_json::Map<_, _>>(servers);
+                continue;
+            }
             let Some((setting, is_path)) = find(&key, Setting::key) else {
                 let keys: Vec<_> = SETTINGS.iter().map(Setting::key).collect();
                 bail!("unknown setting {label}. The settings are: {}", keys.join(", "));
@@ -62,6 +71,7 @@ impl Sources {
     pub fn add_environment(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         let mut layer = Vec::new();
         for (label, value) in variables {
+            self.environment.insert(label.clone(), value.clone());
             // Kubernetes adds such variables for every service whose name starts like ours.
             let is_service_link = label.contains("_SERVICE_") || label.contains("_PORT");
             match find(&label, |setting| setting.name.into()) {

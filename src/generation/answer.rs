@@ -3,7 +3,7 @@
 use tokio::sync::{SetOnce, watch};
 
 use super::presence::Presence;
-use crate::chat::{Message, Outcome, Part};
+use crate::chat::{Mark, Message, Outcome, Part};
 
 /// Why an answer was cancelled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub struct Answer {
     /// The log. There is one copy of it however many watch, and each viewer keeps only a position.
     pub(super) log: watch::Sender<Message>,
     pub(super) presence: Presence,
+    /// How much of the log is on disk.
+    pub(super) saved: watch::Sender<Mark>,
     cause: SetOnce<Cause>,
     ended: SetOnce<()>,
 }
@@ -25,7 +27,14 @@ pub struct Answer {
 impl Answer {
     pub(super) fn running(user: &str, message: Message) -> Self {
         let (log, presence) = (watch::Sender::new(message), Presence::new());
-        Self { user: user.into(), log, presence, cause: SetOnce::new(), ended: SetOnce::new() }
+        Self {
+            user: user.into(),
+            log,
+            presence,
+            saved: watch::Sender::default(),
+            cause: SetOnce::new(),
+            ended: SetOnce::new(),
+        }
     }
 
     pub(super) fn stored(user: &str, message: Message) -> Self {

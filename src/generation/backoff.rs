@@ -41,6 +41,11 @@ impl Backoff {
     }
 }
 
+/// Whether the provider found fault with the request itself.
+pub(super) fn is_refusal(failure: &Failure) -> bool {
+    failure.code == Code::ProviderError && !failure.retryable
+}
+
 pub(super) fn is_temporary(failure: &Failure) -> bool {
     failure.retryable && failure.code != Code::EmptyAnswer
 }

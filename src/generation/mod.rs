@@ -1,11 +1,14 @@
 //! Running answers. The server owns each as a task; a response or a page is only ever a viewer.
 
 mod answer;
+mod approval;
+mod attachments;
 mod backoff;
 mod presence;
 mod run;
 mod saver;
 mod start;
+mod structured;
 mod tally;
 mod target;
 mod viewer;
@@ -15,19 +18,22 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 pub use answer::Answer;
 pub use run::MAX_TOOL_ROUNDS;
+pub use structured::MAX_SCHEMA_BYTES;
 pub use tally::MAX_ANSWER_BYTES;
 pub use viewer::Viewer;
 
 use crate::chat::{Code, Conversation, Failure, Reasoning, Role, Status};
+use crate::files::Reader;
 use crate::providers::{ModelName, Providers};
 use crate::store::{Lease, Store};
-use crate::tools::Toolbox;
+use crate::tools::Tools;
 use answer::Cause;
 
 /// How long the last writes may take once a shutdown has interrupted the answers.
@@ -54,10 +60,13 @@ pub struct Policy {
 
 pub struct Generations {
     pub providers: Arc<Providers>,
-    pub tools: Toolbox,
+    pub tools: Tools,
+    pub files: Reader,
     store: Store,
     policy: Policy,
     registry: watch::Sender<Registry>,
+    /// Wakes the saver before its time.
+    save_now: Arc<Notify>,
     /// Pages that have said goodbye. A request of theirs may still arrive afterwards, and must not renew a hold.
     departed: Mutex<HashMap<String, Instant>>,
     _lease: Lease,
@@ -75,13 +84,14 @@ impl Generations {
         store: Store,
         lease: Lease,
         providers: Arc<Providers>,
+        (tools, files): (Tools, Reader),
         policy: Policy,
     ) -> Result<Arc<Self>, Failure> {
         saver::recover(&store, &lease).await?;
         let (registry, changes) = watch::channel(Registry::default());
-        tokio::spawn(saver::save_continually(store.clone(), changes));
-        let (tools, departed) = (Toolbox::built_in(), Mutex::default());
-        Ok(Arc::new(Self { providers, tools, store, policy, registry, departed, _lease: lease }))
+        let (save_now, departed) = (Arc::<Notify>::default(), Mutex::default());
+        tokio::spawn(saver::save_continually(store.clone(), changes, save_now.clone()));
+        Ok(Arc::new(Self { providers, tools, files, store, policy, registry, save_now, departed, _lease: lease }))
     }
 
     /// One of the user's answers, running or ended.
@@ -111,6 +121,16 @@ impl Generations {
         answer.cancel(Cause::Stop);
         answer.ended().await;
         Ok(answer)
+    }
+
+    /// Its running answers are stopped afterwards, when no other can begin.
+    pub async fn delete_conversation(&self, user: &str, id: &str) -> Result<(), Failure> {
+        self.store.delete_conversation(user, id).await?;
+        let is_its = |answer: &&Arc<Answer>| answer.user == user && answer.message().conversation_id == id;
+        let running: Vec<_> = self.registry.borrow().running.values().filter(is_its).cloned().collect();
+        running.iter().for_each(|answer| answer.cancel(Cause::Stop));
+        join_all(running.iter().map(|answer| answer.ended())).await;
+        Ok(())
     }
 
     /// Restarts the grace period of a conversation's answers, whose page is about to open.

@@ -40,6 +40,12 @@ impl Presence {
         });
     }
 
+    /// Counts as a viewer until it is dropped.
+    pub fn stand_in(&self) -> impl Drop {
+        self.enter();
+        std::mem::DropGuard::new(self, |presence| presence.exit(None))
+    }
+
     pub fn hold(&self, page: &str) {
         self.0.send_modify(|audience| _ = audience.holds.insert(page.into(), Instant::now()));
     }

@@ -1,10 +1,11 @@
 //! Keeps running answers on disk, and ends those that a crash left there.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::Registry;
 use crate::chat::{Done, Failure, Mark, Message, Outcome, Part, Status, Usage};
@@ -20,27 +21,31 @@ struct Saved {
 }
 
 /// Appends the new text of all running answers, one transaction at a time.
-pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver<Registry>) {
+pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver<Registry>, now: Arc<Notify>) {
     let mut saved = HashMap::<String, Saved>::new();
     let mut ticks = tokio::time::interval(SAVE_INTERVAL);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     while registry.wait_for(|registry| !registry.running.is_empty()).await.is_ok() {
-        ticks.tick().await;
+        tokio::select! {
+            _ = ticks.tick() => {}
+            () = now.notified() => {}
+        }
         let running = registry.borrow().running.clone();
         let (mut pieces, mut after) = (Vec::new(), HashMap::with_capacity(running.len()));
-        for (id, answer) in running {
-            let mut progress = saved.get(&id).copied().unwrap_or_default();
+        for (id, answer) in &running {
+            let mut progress = saved.get(id).copied().unwrap_or_default();
             let message = answer.message();
             let parts = message.parts_after(progress.up_to);
             if !parts.is_empty() {
                 pieces.push(Piece { message_id: id.clone(), ordinal: progress.pieces, parts });
                 progress = Saved { up_to: message.end(), pieces: progress.pieces + 1 };
             }
-            after.insert(id, progress);
+            after.insert(id.clone(), progress);
         }
         // After a failure, the next pieces start from the same marks.
         if pieces.is_empty() || store.append(pieces).await.is_ok() {
             saved = after;
+            running.iter().for_each(|(id, answer)| _ = answer.saved.send_replace(saved[id].up_to));
         }
     }
 }

@@ -4,28 +4,28 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::run::Run;
+use super::run::{Equipment, Run};
 use super::target::Target;
-use super::{Answer, Generations};
+use super::{Answer, Generations, attachments, structured};
 use crate::chat::api::{RegenerateRequest, SendRequest};
 use crate::chat::{Code, Failure, Message, Options, Part, Role, Setup};
 use crate::providers::Connection;
 use crate::store::{Begun, Parent, Turn, now_ms};
-use crate::tools::Toolbox;
 
 const MAX_NAME_BYTES: usize = 256;
+const MAX_TOOL_NAMES: usize = 1000;
 
 struct Choice {
     connection: Arc<Connection>,
-    tools: Toolbox,
+    equipment: Equipment,
     setup: Setup,
 }
 
 impl Generations {
     pub async fn send(self: &Arc<Self>, user: &str, request: SendRequest) -> Result<Arc<Answer>, Failure> {
         let refuse = |message| Err(Failure::new(Code::BadRequest, message));
-        if request.message.trim().is_empty() {
-            return refuse("The message is empty. Write something first.");
+        if request.message.trim().is_empty() && request.files.is_empty() {
+            return refuse("The `message` is empty. Write something, or attach a file.");
         }
         let parent = match (&request.conversation_id, request.parent_id) {
             (None, Some(Some(_))) => return refuse("`parent_id` needs a `conversation_id`."),
@@ -39,12 +39,19 @@ impl Generations {
             (None, Some(id)) => self.store.options_before(user, id, &parent).await?,
             (None, None) => Options::default(),
         };
-        let choice =
-            self.choose(request.connection, request.model, &request.tools.unwrap_or_default(), options).await?;
+        let (tools, schema) = (request.tools.unwrap_or_default(), request.schema.map(structured::text_of));
+        let choice = self
+            .choose(request.connection, request.model, Setup { tools, schema, options, ..Setup::default() })
+            .await?;
+        let files = self.files_named(user, &request.files).await?;
+        if !files.is_empty() {
+            let model = &choice.setup.model;
+            attachments::check(&files, &choice.connection.facts(model).await.into_info(model.clone()))?;
+        }
 
         let conversation_id = request.conversation_id.unwrap_or_else(new_id);
         let question = Message {
-            parts: vec![Part::Text(request.message)],
+            parts: files.into_iter().map(Part::File).chain([Part::Text(request.message)]).collect(),
             ..new_message(conversation_id.clone(), None, Role::User, Setup::default())
         };
         let answer = new_message(conversation_id, Some(question.id.clone()), Role::Assistant, choice.setup.clone());
@@ -64,8 +71,16 @@ impl Generations {
         let connection =
             request.connection.or_else(|| Some(self.providers.connection(Some(&old.connection)).ok()?.id.clone()));
         let model = request.model.or((connection == Some(old.connection)).then_some(old.model));
-        let (tools, options) = (request.tools.unwrap_or(old.tools), request.options.unwrap_or(old.options));
-        let choice = self.choose(connection, model, &tools, options).await?;
+        let wishes = Setup {
+            // A server may have been removed too.
+            tools: request
+                .tools
+                .unwrap_or_else(|| old.tools.into_iter().filter(|name| self.tools.knows(name)).collect()),
+            schema: request.schema.map_or(old.schema, |schema| schema.map(structured::text_of)),
+            options: request.options.unwrap_or(old.options),
+            ..Setup::default()
+        };
+        let choice = self.choose(connection, model, wishes).await?;
 
         let answer = new_message(conversation_id, parent_id, Role::Assistant, choice.setup.clone());
         self.launch(
@@ -76,22 +91,29 @@ impl Generations {
         .await
     }
 
+    /// Fills in the connection and the model of `wishes`.
     async fn choose(
         &self,
         connection: Option<String>,
         model: Option<String>,
-        tools: &[String],
-        options: Options,
+        wishes: Setup,
     ) -> Result<Choice, Failure> {
-        check_options(&options)?;
+        check_options(&wishes.options)?;
+        if wishes.tools.len() > MAX_TOOL_NAMES {
+            return Err(Failure::new(Code::TooLarge, format!("`tools` takes at most {MAX_TOOL_NAMES} names.")));
+        }
         let connection = self.providers.connection(connection.as_deref())?;
-        let tools = self.tools.select(tools)?;
+        let (tools, missing_servers) = self.tools.select(&wishes.tools)?;
+        let schema = match &wishes.schema {
+            Some(text) => Some(structured::compile(&self.tools.validator, text).await?),
+            None => None,
+        };
         let model = match model {
             Some(model) => check_name("model", &model).map(|()| model)?,
             None => connection.default_model().await?,
         };
-        let setup = Setup { connection: connection.id.clone(), model, tools: tools.names(), options };
-        Ok(Choice { connection, tools, setup })
+        let setup = Setup { connection: connection.id.clone(), model, ..wishes };
+        Ok(Choice { connection, equipment: Equipment { tools, missing_servers, schema }, setup })
     }
 
     async fn launch(
@@ -116,7 +138,8 @@ impl Generations {
         let generations = self.clone();
         tokio::spawn(async move {
             let turn = Arc::new(turn);
-            let run = Run::new(&generations, &answer, Target::new(choice.connection, choice.setup.model), choice.tools);
+            let run =
+                Run::new(&generations, &answer, Target::new(choice.connection, choice.setup.model), choice.equipment);
             match generations.commit(&turn).await {
                 Ok(None) => {
                     let _ = reply.send(Ok(answer.clone()));

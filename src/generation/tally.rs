@@ -5,7 +5,7 @@ use std::time::Instant;
 use crate::chat::{Billing, Code, Done, Failure, Message, Outcome, Price, Status, Usage};
 use crate::providers::{Output, Report};
 
-/// Text, reasoning and tool arguments together: about two million tokens.
+/// Text, reasoning, and tools' arguments and results together: about two million tokens.
 pub const MAX_ANSWER_BYTES: usize = 8 << 20;
 
 pub(super) struct Tally {
@@ -49,7 +49,7 @@ impl Tally {
 
     /// Refuses output that would take the answer past its limit.
     pub fn add_output(&mut self, output: &Output) -> Result<(), Failure> {
-        if matches!(output, Output::Notice(_)) {
+        if matches!(output, Output::Source(_) | Output::Notice(_)) {
             return Ok(());
         }
         let now = self.elapsed_ms();
@@ -60,7 +60,11 @@ impl Tally {
         }
         self.content_chunks += u64::from(matches!(output, Output::Text(_)));
         self.reasoning_chunks += u64::from(matches!(output, Output::Reasoning(_)));
-        self.bytes += output.size();
+        self.add_bytes(output.size())
+    }
+
+    pub fn add_bytes(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.bytes += bytes;
         if self.bytes > MAX_ANSWER_BYTES {
             let message = format!("The answer was cut at its limit of {} MiB. Ask for less.", MAX_ANSWER_BYTES >> 20);
             return Err(Failure::new(Code::TooLarge, message));

@@ -3,22 +3,26 @@
 use std::sync::Arc;
 
 use super::window::Window;
-use super::{Answer, Policy};
-use crate::chat::{Message, Part, Reasoning, ToolSpec};
-use crate::providers::{Call, Connection, Facts, Prompt};
+use super::{Answer, Generations, attachments};
+use crate::chat::{Failure, Message, Notice, Part, Reasoning};
+use crate::providers::{Call, Connection, Extras, Facts, Prompt};
 
 pub(super) struct Target {
     pub connection: Arc<Connection>,
     pub model: String,
     pub facts: Facts,
     pub window: Window,
-    /// The start of the window that viewers have been told of.
-    announced: usize,
+    /// Until the provider refuses its protocol's mode of structured output.
+    pub enforces_schema: bool,
+    /// What viewers have been told is left out.
+    announced_messages: usize,
+    announced_files: usize,
 }
 
 impl Target {
     pub fn new(connection: Arc<Connection>, model: String) -> Self {
-        Self { connection, model, facts: Facts::default(), window: Window::default(), announced: 0 }
+        let (facts, window) = Default::default();
+        Self { connection, model, facts, window, enforces_schema: true, announced_messages: 0, announced_files: 0 }
     }
 
     pub async fn prepare(&mut self, history: &[Message]) {
@@ -27,22 +31,32 @@ impl Target {
     }
 
     /// Gives the call and its prompt's fingerprint, and says in the answer what had to be left out.
-    pub fn call(
+    pub async fn call(
         &mut self,
+        generations: &Generations,
         history: &[Message],
         answer: &Answer,
-        tools: &[&ToolSpec],
-        policy: &Policy,
-    ) -> (Box<dyn Call>, String) {
-        let tool_bytes = tools.iter().map(|spec| spec.description.len() + spec.parameters.to_string().len());
+        extras: Extras<'_>,
+    ) -> Result<(Box<dyn Call>, String), Failure> {
+        let tool_bytes = extras.tools.iter().map(|spec| spec.description.len() + spec.parameters.to_string().len());
+        let schema_bytes = extras.schema.map_or(0, |schema| schema.to_string().len());
         let system_bytes = answer.message().setup.options.system.as_ref().map_or(0, String::len);
-        self.window.fit(history, &answer.message(), system_bytes + tool_bytes.sum::<usize>());
-        if std::mem::replace(&mut self.announced, self.window.start) != self.window.start {
+        self.window.fit(history, &answer.message(), system_bytes + schema_bytes + tool_bytes.sum::<usize>());
+        if std::mem::replace(&mut self.announced_messages, self.window.start) != self.window.start {
             answer.append(Part::Notice(self.window.notice()));
         }
+
+        let (history, info) = (&history[self.window.start..], self.facts.clone().into_info(self.model.clone()));
+        let wanted = attachments::wanted(history, &answer.message(), (&self.connection.id, &info));
+        let (files, left_out) = generations.load_files(&answer.user, wanted, &info).await?;
+        if std::mem::replace(&mut self.announced_files, left_out) < left_out {
+            answer.append(Part::Notice(Notice::FilesLeftOut { files: left_out }));
+        }
+
         let model = (&*self.connection, &*self.model, &self.facts);
-        let prompt = Prompt::new(model, tools, &history[self.window.start..], &answer.message());
-        let prompt = Prompt { shows_reasoning: policy.reasoning == Reasoning::Shown, ..prompt };
-        (self.connection.call(&prompt), prompt.transcript.fingerprint())
+        let mut prompt = Prompt::new(model, Extras { files, ..extras }, history, &answer.message());
+        prompt.shows_reasoning = generations.policy.reasoning == Reasoning::Shown;
+        prompt.schema = prompt.schema.filter(|_| self.enforces_schema);
+        Ok((self.connection.call(&prompt), prompt.transcript.fingerprint()))
     }
 }

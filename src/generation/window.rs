@@ -1,6 +1,6 @@
 //! The part of a chat that fits a model's context. It begins at a question, so calls stay with their results.
 
-use crate::chat::{CallState, Message, Notice, Part, Role, Status, Usage};
+use crate::chat::{CallState, FileInfo, Message, Notice, Part, Role, Status, Usage};
 
 /// For a turn's role and delimiters.
 const MESSAGE_OVERHEAD_BYTES: usize = 16;
@@ -71,12 +71,18 @@ fn tokens(message: &Message) -> u64 {
         Part::ToolCall(call) => match &call.state {
             CallState::Ready { arguments } => call.name.len() + arguments.to_string().len(),
             CallState::Invalid { reason } => call.name.len() + reason.len(),
-            CallState::Receiving => MESSAGE_OVERHEAD_BYTES,
+            CallState::Receiving | CallState::NeedsApproval { .. } => MESSAGE_OVERHEAD_BYTES,
         },
         Part::ToolResult(result) => result.content.len(),
-        Part::Reasoning(_) | Part::Handover(_) | Part::Notice(_) => 0,
+        Part::Reasoning(_)
+        | Part::Handover(_)
+        | Part::Notice(_)
+        | Part::Source(_)
+        | Part::Structured(_)
+        | Part::File(_) => 0,
     };
-    Usage::tokens_in(MESSAGE_OVERHEAD_BYTES + message.parts.iter().map(bytes).sum::<usize>())
+    let files = message.files().map(FileInfo::tokens).sum::<u64>();
+    files + Usage::tokens_in(MESSAGE_OVERHEAD_BYTES + message.parts.iter().map(bytes).sum::<usize>())
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use super::access::{self, User};
 use super::extract::{Body, Path};
 use super::{App, AppState, sse};
 use crate::chat::api::{RegenerateRequest, SendRequest};
-use crate::chat::{Failure, Position};
+use crate::chat::{Code, Failure, Part, Position};
 use crate::generation::{Answer, Viewer};
 
 pub async fn send(
@@ -49,6 +50,16 @@ pub async fn resume(
 pub async fn stop(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
     let status = app.generations.stop(&user, &id).await?.message().status();
     Ok(Json(json!({ "status": status })))
+}
+
+/// The value of the `structured` event, as a file to save.
+pub async fn structured(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Response, Failure> {
+    let answer = app.generations.answer(&user, &id).await?;
+    let Some(Part::Structured(value)) = answer.message().parts.last().cloned() else {
+        return Err(Failure::new(Code::NotFound, "This answer has not passed a schema."));
+    };
+    let headers = [(CONTENT_TYPE, "application/json"), (CONTENT_DISPOSITION, "attachment; filename=answer.json")];
+    Ok((headers, format!("{value:#}\n")).into_response())
 }
 
 fn stream(app: &App, answer: Arc<Answer>, position: Position) -> Response {

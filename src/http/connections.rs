@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::access::{Owner, User};
 use super::extract::{Body, Path, Query};
-use super::{App, AppState};
+use super::{App, AppState, tools};
 use crate::builtin::Library;
 use crate::chat::connecting::{Connected, ConnectionRequest, InstallRequest, Overview};
 use crate::chat::{Catalog, Code, Failure};
@@ -27,9 +27,13 @@ pub struct CatalogQuery {
     quick: bool,
 }
 
-pub async fn catalog(State(app): AppState, _: User, Query(query): Query<CatalogQuery>) -> Json<Catalog> {
+pub async fn catalog(
+    State(app): AppState,
+    User(user): User,
+    Query(query): Query<CatalogQuery>,
+) -> Result<Json<Catalog>, Failure> {
     let wait = if query.quick { QUICK_CATALOG_WAIT } else { CATALOG_WAIT };
-    Json(Catalog { connections: app.generations.providers.refreshed(wait).await, tools: app.generations.tools.names() })
+    tools::catalog(&app, &user, app.generations.providers.refreshed(wait).await).await.map(Json)
 }
 
 pub fn overview_of(app: &App) -> Overview {

@@ -1,7 +1,8 @@
-//! The routes that read chats.
+//! The routes that read and delete chats.
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::access::User;
@@ -55,6 +56,10 @@ pub async fn whole(State(app): AppState, User(user): User, Path(id): Path<String
     let messages =
         views.zip(&conversation.messages).map(|(view, message)| WithText { view, text: message.text() }).collect();
     Ok(Json(Whole { cost: conversation.cost(), summary: conversation.summary, messages }))
+}
+
+pub async fn delete(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<StatusCode, Failure> {
+    app.generations.delete_conversation(&user, &id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn cost(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Cost>, Failure> {

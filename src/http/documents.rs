@@ -10,8 +10,8 @@ use leptos_axum::ResponseOptions;
 
 use super::access::{self, Owner, User};
 use super::extract::Path;
-use super::{App, AppState, assets, connections, conversations, refusal};
-use crate::chat::{Catalog, Code, Failure};
+use super::{App, AppState, assets, connections, conversations, refusal, tools};
+use crate::chat::{Code, Failure};
 use crate::ui::{self, Boot, ChatData, Page, Preferences};
 
 pub async fn new_chat(State(app): AppState, user: Result<User, Failure>, request: Request) -> Response {
@@ -55,7 +55,7 @@ async fn chat(app: &App, user: Result<User, Failure>, id: Option<&str>) -> Resul
     let in_use = branch.as_ref().and_then(|branch| Some(&*branch.messages.last()?.setup.as_ref()?.model));
     let connections = app.generations.providers.all().into_iter();
     let connections = connections.map(|connection| connection.info(|model| Some(model) == in_use)).collect();
-    let catalog = Catalog { connections, tools: app.generations.tools.names() };
+    let catalog = tools::catalog(app, &user, connections).await?;
     Ok(Page::Chat(Box::new(ChatData { list: app.store.conversations(&user, "", None).await?, branch, catalog })))
 }
 

@@ -1,6 +1,7 @@
 //! axum's extractors, refusing in our error format.
 
 use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -20,13 +21,13 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
-        let bytes = Bytes::from_request(request, state).await.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
+        let too_large = || {
+            Failure::new(
                 Code::TooLarge,
                 format!("The request is over {} MiB. Send less at once.", MAX_BODY_BYTES >> 20),
-            ),
-            _ => bad_request(rejection.body_text()),
-        })?;
+            )
+        };
+        let bytes = Bytes::from_request(request, state).await.map_err(|rejection| unread(rejection, too_large))?;
         // Windows tools save JSON with a byte order mark.
         let json = bytes.trim_prefix("\u{feff}".as_bytes());
         let json = axum::Json::from_bytes(if json.is_empty() { b"{}" } else { json });
@@ -50,6 +51,10 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
         let query = extract::Query::try_from_uri(&parts.uri);
         query.map(|query| Self(query.0)).map_err(|rejection| bad_request(rejection.body_text()))
     }
+}
+
+pub fn unread(body: BytesRejection, too_large: fn() -> Failure) -> Failure {
+    if body.status() == StatusCode::PAYLOAD_TOO_LARGE { too_large() } else { bad_request(body.body_text()) }
 }
 
 fn bad_request(message: String) -> Failure {

@@ -8,9 +8,11 @@ mod conversations;
 mod documents;
 mod extract;
 mod feed;
+mod files;
 mod refusal;
 mod server;
 mod sse;
+mod tools;
 
 use std::sync::Arc;
 
@@ -25,7 +27,7 @@ pub use extract::MAX_BODY_BYTES;
 pub use server::Server;
 
 use crate::builtin::Library;
-use crate::chat::{Code, Failure};
+use crate::chat::{Code, Failure, FileInfo};
 use crate::config::Config;
 use crate::connections::Connections;
 use crate::generation::Generations;
@@ -55,8 +57,14 @@ fn router(app: Arc<App>) -> Router {
         .route("/messages/{id}/stream", get(answers::resume))
         .route("/messages/{id}/stop", post(answers::stop))
         .route("/messages/{id}/regenerate", post(answers::regenerate))
+        .route("/messages/{id}/approval", post(tools::decide))
+        .route("/messages/{id}/structured", get(answers::structured))
+        .route("/mcp", get(tools::servers))
+        .route("/tools/{name}/approval", delete(tools::ask_again))
+        .route("/files", post(files::upload).layer(DefaultBodyLimit::max(FileInfo::MAX_BYTES)))
+        .route("/files/{id}", get(files::download).delete(files::discard))
         .route("/conversations", get(conversations::list))
-        .route("/conversations/{id}", get(conversations::whole))
+        .route("/conversations/{id}", get(conversations::whole).delete(conversations::delete))
         .route("/conversations/{id}/cost", get(conversations::cost))
         .route("/conversations/{id}/branch", get(conversations::branch).post(conversations::select))
         .route("/pages/{page}/send", post(feed::send))

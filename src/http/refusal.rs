@@ -17,6 +17,7 @@ pub fn status(code: Code) -> StatusCode {
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::Conflict => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::UnsupportedFile | Code::EncryptedFile => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         // The rest are the server's or its provider's trouble, not the request's.
         _ => StatusCode::SERVICE_UNAVAILABLE,
     }

@@ -17,9 +17,11 @@ use super::App;
 use crate::builtin::Library;
 use crate::config::Config;
 use crate::connections::{Connections, Vault};
+use crate::files::Reader;
 use crate::generation::Generations;
 use crate::providers::Providers;
 use crate::store::{Lease, Store};
+use crate::tools::{Tools, Validator};
 
 const BACKLOG: u32 = 4096;
 /// How long viewers get to read their `done` at shutdown.
@@ -45,7 +47,9 @@ impl Server {
         let vault = Vault::new(config.secret.clone(), &config.data_dir);
         let connections = Connections::open(providers.clone(), store.clone(), vault, &config.endpoints).await?;
         let library = Library::open(&config.data_dir, &config.builtin, providers.clone())?;
-        let generations = Generations::open(store.clone(), lease, providers, config.answers.clone()).await?;
+        let equipment =
+            (Tools::start(&config.mcp, Validator::new(config.program.clone())), Reader::new(config.program.clone()));
+        let generations = Generations::open(store.clone(), lease, providers, equipment, config.answers.clone()).await?;
         let leptos = leptos::config::get_config_from_str(include_str!("../../Leptos.toml"))?;
         // Fails only if it is set already.
         let _ = any_spawner::Executor::init_tokio();
@@ -62,7 +66,10 @@ impl Server {
     pub async fn shut_down(self, time_is_up: impl Future<Output = ()>) {
         self.app.generations.drain(time_is_up).await;
         drop(self.stop);
-        let _ = tokio::time::timeout(LAST_BYTES, self.serving).await;
+        let _ = tokio::join!(
+            tokio::time::timeout(LAST_BYTES, self.serving),
+            self.app.generations.tools.servers.shut_down()
+        );
     }
 }
 

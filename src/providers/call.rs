@@ -6,8 +6,8 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::transcript::{Echo, Reader, Transcript};
-use super::{Connection, Facts};
-use crate::chat::{CallFragment, Failure, Message, Notice, Options, ToolSpec, Usage};
+use super::{Connection, Contents, Facts};
+use crate::chat::{CallFragment, Failure, Message, Notice, Options, Source, ToolSpec, Usage};
 
 /// Ids and what is known of each, in the provider's order.
 pub type Models = Vec<(String, Facts)>;
@@ -33,30 +33,42 @@ pub struct Prompt<'a> {
     pub options: Options,
     pub tools: &'a [&'a ToolSpec],
     pub transcript: Transcript,
+    /// For the protocol's own mode of structured output. The system prompt has it too.
+    pub schema: Option<&'a Value>,
     /// Whether anyone may read the reasoning.
     pub shows_reasoning: bool,
+}
+
+/// What an answer has beside its messages.
+#[derive(Default)]
+pub struct Extras<'a> {
+    pub tools: &'a [&'a ToolSpec],
+    pub schema: Option<&'a Value>,
+    pub files: Contents,
 }
 
 impl<'a> Prompt<'a> {
     /// `history` is the branch that leads to `answer`.
     pub fn new(
         (connection, model, facts): (&Connection, &'a str, &'a Facts),
-        tools: &'a [&'a ToolSpec],
+        Extras { tools, schema, files }: Extras<'a>,
         history: &[Message],
         answer: &Message,
     ) -> Self {
-        let options = facts.accepted(&answer.setup.options);
+        let mut options = facts.accepted(&answer.setup.options);
+        // A local server constrains the output without showing the schema to the model, and some models have no mode.
+        if let Some(schema) = schema {
+            let own = options.system.map_or_default(|system| system + "\n\n");
+            options.system = Some(format!(
+                "{own}Your final answer must be only JSON, with no code fence and no other text. \
+                It must fit this JSON Schema: {schema}"
+            ));
+        }
         let tools = if facts.tools == Some(false) { &[] } else { tools };
         let (account, system) = (&connection.account(), options.system.as_deref());
-        let reader = Reader { connection: &connection.id, model, account, system, tools };
-        Self {
-            model,
-            facts,
-            tools,
-            transcript: Transcript::new(&reader, history, answer),
-            options,
-            shows_reasoning: false,
-        }
+        let reader = Reader { connection: &connection.id, model, account, system, tools, files: &files };
+        let transcript = Transcript::new(&reader, history, answer);
+        Self { model, facts, tools, transcript, schema, options, shows_reasoning: false }
     }
 
     /// Null if there are none.
@@ -70,6 +82,8 @@ pub enum Output {
     Text(String),
     Reasoning(String),
     CallFragment(CallFragment),
+    /// The same one may come many times.
+    Source(Source),
     /// Not the model's own: what the call is waiting for.
     Notice(Notice),
 }
@@ -80,7 +94,7 @@ impl Output {
         match self {
             Self::Text(text) | Self::Reasoning(text) => text.len(),
             Self::CallFragment(fragment) => fragment.arguments.len(),
-            Self::Notice(_) => 0,
+            Self::Source(_) | Self::Notice(_) => 0,
         }
     }
 }

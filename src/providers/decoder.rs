@@ -6,7 +6,7 @@ use super::errors::stream_failure;
 use super::frames::Frames;
 use super::transcript::Slot;
 use super::{Output, Report};
-use crate::chat::{CallFragment, Code, Failure, Usage};
+use crate::chat::{CallFragment, Code, Failure, Source, Usage};
 
 /// Bounds the names that a provider can put in our log.
 const MAX_LABEL_BYTES: usize = 256;
@@ -120,6 +120,12 @@ impl Sink<'_> {
     /// Blank reasoning counts too: it tells that the model is thinking, where the provider keeps its thoughts back.
     pub fn reasoning(&mut self, text: &str) {
         self.out.push(Output::Reasoning(text.into()));
+    }
+
+    /// Takes a citation, or a bare address. One that is not of a web page is passed over.
+    pub fn source(&mut self, link: &Value) {
+        let url = [link, &link["url"], &link["uri"]].into_iter().find_map(Value::as_str);
+        self.out.extend(url.and_then(|url| Source::new(url, text_of(&link["title"]))).map(Output::Source));
     }
 
     pub fn seal(&mut self, reasoning: Value) {

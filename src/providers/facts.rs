@@ -14,6 +14,8 @@ pub struct Facts {
     pub max_output: Option<u64>,
     pub tools: Option<bool>,
     pub vision: Option<bool>,
+    /// It takes a PDF as a file.
+    pub pdf: Option<bool>,
     pub temperature: Option<bool>,
     pub efforts: Option<Vec<Effort>>,
     pub thinking: Option<Thinking>,
@@ -64,6 +66,7 @@ impl Facts {
             max_output: self.max_output.or(other.max_output),
             tools: self.tools.or(other.tools),
             vision: self.vision.or(other.vision),
+            pdf: self.pdf.or(other.pdf),
             temperature: self.temperature.or(other.temperature),
             efforts: self.efforts.or(other.efforts),
             thinking: self.thinking.or(other.thinking),
@@ -88,9 +91,9 @@ impl Facts {
     }
 
     pub fn into_info(self, id: String) -> ModelInfo {
-        let Self { name, context, max_output, tools, vision, temperature, efforts, price, .. } = self;
+        let Self { name, context, max_output, tools, vision, pdf, temperature, efforts, price, .. } = self;
         let (name, efforts) = (name.filter(|name| *name != id), efforts.unwrap_or_default());
-        ModelInfo { id, name, context, max_output, tools, vision, temperature, efforts, price }
+        ModelInfo { id, name, context, max_output, tools, vision, pdf, temperature, efforts, price }
     }
 }
 

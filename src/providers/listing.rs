@@ -95,6 +95,8 @@ impl<'a> Listed<'a> {
                     "/capabilities/image_input/supported",
                     "/model_info/supports_vision",
                 ])),
+            pdf: (self.has("/architecture/input_modalities", "file").filter(|&yes| yes))
+                .or(self.flag(&["/capabilities/pdf_input/supported", "/model_info/supports_pdf_input"])),
             temperature: parameters("temperature"),
             efforts: self.efforts(preset),
             thinking: self.thinking(),

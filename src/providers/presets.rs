@@ -76,7 +76,9 @@ pub struct Quirks {
     pub no_stream_options: bool,
     /// Call ids are nine letters or digits.
     pub short_call_ids: bool,
-    /// DeepSeek's models want this field on every assistant message.
+    /// A tool's images, which can go only in a user's message, are left out.
+    pub no_user_after_tool: bool,
+    /// DeepSeek's models want this field on every assistant message, and have a JSON mode that takes no schema.
     pub reasoning_content: bool,
     /// Effort is `reasoning.effort`, and not `reasoning_effort`.
     pub reasoning_object: bool,

@@ -4,12 +4,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::chat::{CallState, Message, Part, Role, ToolCall, ToolSpec};
+use super::media::{Contents, Media, present};
+use crate::chat::{CallState, Message, Part, Role, ToolSpec};
 
 /// Chat templates insist that turns alternate, and several servers refuse an empty one.
 pub const NO_ANSWER: &str = "(No answer was given.)";
@@ -53,7 +55,7 @@ impl Echo {
 }
 
 pub enum Turn {
-    User(String),
+    User { text: String, media: Vec<Arc<Media>> },
     Assistant(Reply),
 }
 
@@ -70,6 +72,7 @@ pub struct Replayed {
     /// Always an object.
     pub arguments: Value,
     pub result: Result<String, String>,
+    pub images: Vec<Arc<Media>>,
     /// Null unless the same model is asked again.
     pub mark: Value,
 }
@@ -100,6 +103,11 @@ impl Reply {
         items
     }
 
+    /// Those that its calls returned.
+    pub fn images(&self) -> impl Iterator<Item = &Arc<Media>> {
+        self.calls.iter().flat_map(|call| &call.images)
+    }
+
     pub fn fields(&self) -> &Map<String, Value> {
         &self.echo.turn
     }
@@ -120,6 +128,7 @@ pub struct Reader<'a> {
     pub account: &'a str,
     pub system: Option<&'a str>,
     pub tools: &'a [&'a ToolSpec],
+    pub files: &'a Contents,
 }
 
 pub struct Transcript {
@@ -133,11 +142,13 @@ impl Transcript {
     /// `answer` is the one being written, which holds any earlier tool rounds.
     pub fn new(reader: &Reader, history: &[Message], answer: &Message) -> Self {
         let mut transcript = Self { turns: Vec::new(), digest: Sha256::new(), call_ids: HashSet::new() };
-        let Reader { connection, model, account, system, tools } = reader;
+        let Reader { connection, model, account, system, tools, files } = reader;
         transcript.digest(&json!([connection, model, account, system, tools]).to_string());
         for message in history {
             if message.role == Role::User {
-                transcript.push(Turn::User(message.text()));
+                let (mut paragraphs, media) = present(message.files(), files);
+                paragraphs.extend(Some(message.text()).filter(|text| !text.trim().is_empty()));
+                transcript.push(Turn::User { text: paragraphs.join("\n\n"), media });
             } else if let Some(text) = transcript.push_rounds(message, reader) {
                 let text = if text.trim().is_empty() { NO_ANSWER.into() } else { text };
                 transcript.push(Turn::Assistant(Reply { text, calls: Vec::new(), echo: Echo::default() }));
@@ -149,6 +160,13 @@ impl Transcript {
 
     pub fn fingerprint(&self) -> String {
         hex::encode(&self.digest.clone().finalize()[..16])
+    }
+
+    pub fn media(&self) -> impl Iterator<Item = &Arc<Media>> {
+        self.turns.iter().flat_map(|turn| match turn {
+            Turn::User { media, .. } => media.iter().collect::<Vec<_>>(),
+            Turn::Assistant(reply) => reply.images().collect(),
+        })
     }
 
     /// Pushes the provider calls that ended with a handover. Gives the text after them, unless one closed the answer.
@@ -166,7 +184,7 @@ impl Transcript {
                         // Plain reasoning is text, and signed reasoning is a list of blocks.
                         echo.turn.retain(|_, field| field.is_string());
                     }
-                    let mut calls = replayed_calls(&answer.parts[index + 1..], &echo);
+                    let mut calls = replayed_calls(answer, index, &echo, reader.files);
                     // Some servers begin each answer with `call_0`, and Claude refuses an id that it sees twice.
                     for call in &mut calls {
                         if !self.call_ids.insert(call.id.clone()) {
@@ -187,7 +205,7 @@ impl Transcript {
 
     fn push(&mut self, turn: Turn) {
         match &turn {
-            Turn::User(text) => self.digest(text),
+            Turn::User { text, .. } => self.digest(text),
             Turn::Assistant(reply) => {
                 self.digest(&reply.text);
                 for call in &reply.calls {
@@ -204,36 +222,43 @@ impl Transcript {
     }
 }
 
-/// `rest` begins with the verdicts on a round's calls, then their results.
-fn replayed_calls(rest: &[Part], echo: &Echo) -> Vec<Replayed> {
-    let judged = rest.iter().map_while(|part| match part {
-        Part::ToolCall(call) if call.state != CallState::Receiving => Some(call),
+/// The verdicts on a round's calls come straight after its handover. Approvals and results follow in any order.
+fn replayed_calls(answer: &Message, handover: usize, echo: &Echo, files: &Contents) -> Vec<Replayed> {
+    let mut seen = HashSet::new();
+    let judged = answer.parts[handover + 1..].iter().map_while(|part| match part {
+        Part::ToolCall(call) if call.state != CallState::Receiving && seen.insert(&call.id) => answer.call(&call.id),
         _ => None,
     });
-    let replay = |call: &ToolCall| {
-        let result = rest.iter().find_map(|part| match part {
-            Part::ToolResult(result) if result.id == call.id => Some(result),
-            _ => None,
-        });
-        Replayed {
-            id: call.id.clone(),
-            // A name that the model made up may hold anything, and providers check replayed names too.
-            name: if call.name.is_empty() { "unnamed".into() } else { call.name.chars().take(64).map(legal).collect() },
-            // Servers parse replayed arguments, so those of an invalid call would sink the whole request.
-            arguments: match &call.state {
-                CallState::Ready { arguments } if arguments.is_object() => arguments.clone(),
-                _ => json!({}),
-            },
-            result: match (&call.state, result) {
-                (CallState::Invalid { reason }, _) => Err(format!("the call was not run. {reason}")),
-                (_, Some(result)) if result.ok => Ok(result.content.clone()),
-                (_, Some(result)) => Err(result.content.clone()),
-                (_, None) => Err("the call was cancelled.".into()),
-            },
-            mark: echo.calls.get(&call.id).cloned().unwrap_or_default(),
-        }
-    };
-    judged.map(replay).collect()
+    judged
+        .map(|(call, result)| {
+            let (notes, images) = present(result.iter().flat_map(|result| &result.images), files);
+            let content = result.iter().map(|result| result.content.clone()).chain(notes);
+            let content = content.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
+            Replayed {
+                id: call.id.clone(),
+                // A name that the model made up may hold anything, and providers check replayed names too.
+                name: if call.name.is_empty() {
+                    "unnamed".into()
+                } else {
+                    call.name.chars().take(64).map(legal).collect()
+                },
+                // Servers parse replayed arguments, so those of an invalid call would sink the whole request.
+                arguments: call.state.arguments().cloned().unwrap_or(json!({})),
+                result: match (&call.state, result) {
+                    (CallState::Invalid { reason }, _) => Err(format!("the call was not run. {reason}")),
+                    // Some servers refuse an empty result.
+                    (_, Some(result)) if result.ok && content.trim().is_empty() => Ok("(Done, with no output.)".into()),
+                    (_, Some(result)) if result.ok => Ok(content),
+                    (_, Some(_)) if content.trim().is_empty() => Err("the tool failed, and gave no reason.".into()),
+                    (_, Some(_)) => Err(content),
+                    (CallState::Ready { .. }, None) => Err("the call was cancelled, and may have taken effect.".into()),
+                    (_, None) => Err("the call was not run.".into()),
+                },
+                images,
+                mark: echo.calls.get(&call.id).cloned().unwrap_or_default(),
+            }
+        })
+        .collect()
 }
 
 fn legal(c: char) -> char {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::remote::Remote;
-use super::{Connection, Prompt};
+use super::{Connection, Extras, Prompt};
 use crate::chat::connecting::Connected;
 use crate::chat::{Code, Failure, Message, Options, Part, Role, Setup};
 
@@ -36,7 +36,7 @@ impl Connection {
         let question = Message { parts: vec![Part::Text("Hi".into())], ..Message::blank(Role::User) };
         let setup = Setup { options: Options { max_tokens: Some(16), ..Options::default() }, ..Setup::default() };
         let (facts, answer) = (self.facts(model).await, Message { setup, ..Message::blank(Role::Assistant) });
-        let mut call = self.call(&Prompt::new((self, model, &facts), &[], &[question], &answer));
+        let mut call = self.call(&Prompt::new((self, model, &facts), Extras::default(), &[question], &answer));
         let first_output = async {
             let mut out = Vec::new();
             while out.is_empty() && call.read(&mut out).await? {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::rows::{self, select_messages};
-use super::{Lease, Store, storage_failure};
+use super::{Lease, Store, files, storage_failure};
 use crate::chat::{Code, Failure, Message, Part, Role, Status, title_from};
 
 /// Three parameters each, well below any database's limit for one statement.
@@ -107,6 +107,14 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
         }
     }
 
+    let file_ids: Vec<_> =
+        turn.question.iter().flat_map(|(question, _)| question.files()).map(|file| &file.id).collect();
+    for id in &file_ids {
+        if !files::exists(connection, id).await? {
+            return Ok(Err(files::gone()));
+        }
+    }
+
     let mut parent_id = None;
     if let Some((question, Parent::NewConversation)) = &turn.question {
         sqlx::query(
@@ -115,7 +123,7 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
         )
         .bind(&answer.conversation_id)
         .bind(user)
-        .bind(title_from(&question.text()))
+        .bind(title_of(question))
         .bind(&answer.id)
         .bind(answer.created_at)
         .execute(&mut *connection)
@@ -158,8 +166,16 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
     if let Some((question, _)) = &turn.question {
         insert(connection, question, parent_id.as_deref(), None).await?;
     }
+    for id in file_ids {
+        files::link(connection, &answer.conversation_id, id).await?;
+    }
     insert(connection, answer, answer.parent_id.as_deref(), request_key).await?;
     Ok(Ok(Begun::Stored))
+}
+
+fn title_of(question: &Message) -> String {
+    let text = question.text();
+    title_from(question.files().next().filter(|_| text.trim().is_empty()).map_or(&text, |file| &file.name))
 }
 
 async fn insert(

@@ -1,7 +1,7 @@
-//! Reading chats. Every query is limited to one user's.
+//! Reading and deleting chats. Every query is limited to one user's.
 
 use super::rows::{self, select_messages, select_summaries};
-use super::{Parent, Store, storage_failure};
+use super::{Parent, Store, files, storage_failure};
 use crate::chat::api::ConversationList;
 use crate::chat::{Code, Conversation, Failure, Message, Options, Setup, Summary};
 
@@ -80,6 +80,20 @@ impl Store {
         let setup = query.bind(id).bind(user).bind(parent_id).fetch_optional(&self.pool).await;
         let setup = setup.and_then(|setup| setup.as_deref().map(rows::from_json::<Setup>).transpose());
         Ok(setup.map_err(storage_failure)?.unwrap_or_default().options)
+    }
+
+    /// With its messages and files.
+    pub async fn delete_conversation(&self, user: &str, id: &str) -> Result<(), Failure> {
+        let (user, id) = (user.to_owned(), id.to_owned());
+        self.writer
+            .write(|connection| {
+                Box::pin(async move {
+                    files::delete_with(connection, &user, &id).await?;
+                    let delete = sqlx::query("DELETE FROM conversations WHERE id = $1 AND user_id = $2");
+                    delete.bind(&id).bind(&user).execute(connection).await.map(drop)
+                })
+            })
+            .await
     }
 
     pub async fn set_current(&self, user: &str, id: &str, message_id: &str) -> Result<(), Failure> {

@@ -1,9 +1,11 @@
 //! All SQL. It goes through sqlx's `Any` driver and keeps to what SQLite and PostgreSQL share.
 
+mod allowed_tools;
 mod answers;
 mod connections;
 mod conversations;
 mod credentials;
+mod files;
 mod rows;
 mod writer;
 
@@ -20,6 +22,7 @@ use url::Url;
 pub use answers::{Begun, Parent, Piece, Turn};
 pub use connections::SavedConnection;
 pub use credentials::{LINK_LIFETIME, SESSION_LIFETIME};
+pub use files::{StoredFile, UNSENT_LIFETIME};
 use writer::Writer;
 
 use crate::chat::{Code, Failure};
@@ -31,6 +34,7 @@ pub const OWNER: &str = "owner";
 const MIGRATIONS: &[(&str, &str)] = &[
     ("chats", include_str!("migrations/0001_chats.sql")),
     ("connections", include_str!("migrations/0002_connections.sql")),
+    ("files and approvals", include_str!("migrations/0003_files_and_approvals.sql")),
 ];
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 const DATABASE: &str = "brooklet.db";

@@ -61,6 +61,10 @@ impl Accumulator {
         self.calls.is_empty()
     }
 
+    pub fn calls(&self) -> &[CollectedCall] {
+        &self.calls
+    }
+
     /// Ends a round, and gives its calls in the order in which they began.
     pub fn take(&mut self) -> Vec<CollectedCall> {
         std::mem::take(&mut self.calls)

@@ -1,38 +1,41 @@
 //! Tools that a model may call. A call is collected whole, validated once, and only then run.
 
 mod accumulator;
+mod built_in;
 mod calculate;
 mod current_time;
+pub mod mcp;
 mod schema;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 pub use accumulator::Accumulator;
-use schema::Schema;
+pub(crate) use schema::JOB;
+pub use schema::{Schema, Validator};
 
-use crate::chat::{Code, Failure, ToolSpec};
-
-const TIME_LIMIT: Duration = Duration::from_secs(2);
-
-/// A built-in tool. Its arguments have passed its schema by the time `check` and `run` see them.
-trait BuiltIn: Send + Sync {
-    fn spec(&self) -> ToolSpec;
-    /// The tool's own rules, beyond its schema.
-    fn check(&self, arguments: &Value) -> Result<(), String>;
-    /// May block, but must give up at `deadline`.
-    fn run(&self, arguments: &Value, deadline: Instant) -> Result<String, String>;
-}
+use crate::chat::{Code, Failure, Source, ToolSpec};
 
 struct Tool {
     spec: ToolSpec,
     schema: Schema,
-    built_in: Box<dyn BuiltIn>,
+    runner: Runner,
 }
 
-/// A set of tools: all that there are, or those offered for one answer.
+enum Runner {
+    BuiltIn(&'static dyn built_in::BuiltIn),
+    Mcp(mcp::Caller),
+}
+
+/// All that there are.
+pub struct Tools {
+    built_in: Toolbox,
+    pub servers: mcp::Servers,
+    pub validator: Validator,
+}
+
+/// Those offered for one answer. They stay the same through its rounds.
 #[derive(Clone)]
 pub struct Toolbox(Vec<Arc<Tool>>);
 
@@ -42,39 +45,66 @@ pub struct ValidCall {
     pub arguments: Value,
 }
 
-impl Toolbox {
-    pub fn built_in() -> Self {
-        let tools: [Box<dyn BuiltIn>; _] = [Box::new(calculate::Calculate), Box::new(current_time::CurrentTime)];
-        let compile = |built_in: Box<dyn BuiltIn>| {
-            let spec = built_in.spec();
-            let schema = Schema::compile(&spec.parameters).expect("a built-in tool's schema is valid");
-            Arc::new(Tool { spec, schema, built_in })
-        };
-        Self(tools.map(compile).into())
+/// What a call came to.
+#[derive(Default)]
+pub struct Outcome {
+    pub ok: bool,
+    pub text: String,
+    /// As the tool sent them, unchecked.
+    pub images: Vec<Vec<u8>>,
+    pub sources: Vec<Source>,
+}
+
+impl Tools {
+    pub fn start(settings: &mcp::Settings, validator: Validator) -> Self {
+        Self { built_in: Toolbox(built_in::all()), servers: mcp::Servers::start(settings, &validator), validator }
     }
 
-    pub fn select(&self, names: &[String]) -> Result<Self, Failure> {
-        for name in names {
-            self.find(name).map_err(|reason| Failure::new(Code::BadRequest, reason))?;
+    pub fn built_in_names(&self) -> Vec<String> {
+        self.built_in.names()
+    }
+
+    /// A name with a server's prefix counts even while the server lacks the tool.
+    pub fn knows(&self, name: &str) -> bool {
+        self.built_in.find(name).is_ok() || self.servers.has_prefix_of(name)
+    }
+
+    /// Also names the servers that cannot offer what is wanted of them. It never waits for one.
+    pub fn select(&self, names: &[String]) -> Result<(Toolbox, Vec<String>), Failure> {
+        if let Some(name) = names.iter().find(|name| !self.knows(name)) {
+            let known = [self.built_in_names(), self.servers.wildcards()].concat().join(", ");
+            return Err(Failure::new(
+                Code::BadRequest,
+                format!("There is no tool named {name:?}. The tools are: {known}."),
+            ));
         }
-        Ok(Self(self.0.iter().filter(|tool| names.contains(&tool.spec.name)).cloned().collect()))
+        let (served, missing) = self.servers.select(names);
+        let built_in = self.built_in.0.iter().filter(|tool| names.contains(&tool.spec.name)).cloned();
+        Ok((Toolbox(built_in.chain(served).collect()), missing))
     }
+}
 
+impl Toolbox {
     pub fn specs(&self) -> Vec<&ToolSpec> {
         self.0.iter().map(|tool| &tool.spec).collect()
     }
 
-    pub fn names(&self) -> Vec<String> {
-        self.0.iter().map(|tool| tool.spec.name.clone()).collect()
-    }
-
     /// Checks JSON syntax, then the schema, then the tool's own rules. The error is for user and model alike.
-    pub fn validate(&self, name: &str, arguments: &str) -> Result<ValidCall, String> {
+    pub async fn validate(&self, name: &str, arguments: &str) -> Result<ValidCall, String> {
         let tool = self.find(name)?;
         // Some providers send nothing at all for a call without arguments.
-        let arguments = tool.schema.parse(if arguments.trim().is_empty() { "{}" } else { arguments })?;
-        tool.built_in.check(&arguments)?;
+        let arguments = tool.schema.parse(if arguments.trim().is_empty() { "{}" } else { arguments }).await;
+        let arguments = arguments.map_err(|problem| format!("The arguments are {problem}"))?;
+        match tool.runner {
+            _ if !arguments.is_object() => return Err("The arguments are not a JSON object.".into()),
+            Runner::BuiltIn(built_in) => built_in.check(&arguments)?,
+            Runner::Mcp(_) => {}
+        }
         Ok(ValidCall { tool: tool.clone(), arguments })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.iter().map(|tool| tool.spec.name.clone()).collect()
     }
 
     fn find(&self, name: &str) -> Result<&Arc<Tool>, String> {
@@ -86,77 +116,24 @@ impl Toolbox {
 }
 
 impl ValidCall {
-    pub async fn run(self) -> Result<String, String> {
-        let work = move || self.tool.built_in.run(&self.arguments, Instant::now() + TIME_LIMIT);
-        tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err("The tool crashed on these arguments.".into()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    async fn call(name: &str, arguments: &str) -> Result<String, String> {
-        Toolbox::built_in().validate(name, arguments).map_err(|reason| format!("invalid: {reason}"))?.run().await
+    /// Whether it may change something outside Brooklet. What a server says of its own tools is not trusted.
+    pub fn has_effects(&self) -> bool {
+        matches!(self.tool.runner, Runner::Mcp(_))
     }
 
-    async fn calculate(expression: &str) -> Result<String, String> {
-        call("calculate", &json!({ "expression": expression }).to_string()).await
+    /// Unless the user has allowed the tool for good.
+    pub fn needs_approval(&self) -> bool {
+        matches!(&self.tool.runner, Runner::Mcp(caller) if !caller.is_preapproved())
     }
 
-    #[tokio::test]
-    async fn each_stage_of_validation_names_what_is_wrong() {
-        for (name, arguments, reason) in [
-            ("search", "{}", "The tools are: calculate, current_time"),
-            ("calculate", r#"{"expression":"1""#, "not valid JSON"),
-            ("calculate", r#"{"expression":"1"}{}"#, "not valid JSON"),
-            ("calculate", "", r#""expression" is a required property"#),
-            ("calculate", r#"{"expression":1}"#, "/expression"),
-            ("calculate", r#"{"expression":"1","x":2}"#, "'x'"),
-            ("calculate", r#"{"expression":"(x: x x)(x: x x)"}"#, "':'"),
-            ("current_time", r#"{"timezone":"Mars/Olympus"}"#, "Mars/Olympus"),
-            ("current_time", r#"{"timezone":"../../etc/passwd"}"#, "not a time zone"),
-        ] {
-            let error = call(name, arguments).await.unwrap_err();
-            assert!(error.starts_with("invalid") && error.contains(reason), "{arguments}: {error}");
-        }
-    }
-
-    #[tokio::test]
-    async fn the_calculator_is_exact() {
-        for (expression, result) in [
-            ("0.1 + 0.2", "0.3"),
-            ("2^70", "1180591620717411303424"),
-            ("7 / 2", "3.5"),
-            ("sqrt(16) × 3", "12"),
-            ("17 % 5", "2"),
-            ("15% of 80", "12"),
-            ("2 km to m", "2000 m"),
-        ] {
-            assert_eq!(calculate(expression).await.as_deref(), Ok(result), "{expression}");
-        }
-        assert!(calculate("1/0").await.unwrap_err().contains("division by zero"));
-    }
-
-    #[tokio::test]
-    async fn the_calculator_gives_up_on_endless_work() {
-        assert!(calculate("9^9^9").await.unwrap_err().contains("too long"));
-        assert!(calculate("2^20000").await.unwrap_err().contains("too long"));
-    }
-
-    #[tokio::test]
-    async fn the_deepest_expressions_fit_on_the_stack() {
-        assert_eq!(calculate(&format!("{}1", "-".repeat(498))).await.as_deref(), Ok("1"));
-        assert_eq!(calculate(&format!("{}1", "1^".repeat(249))).await.as_deref(), Ok("1"));
-        assert_eq!(calculate(&format!("{}1", "(".repeat(499))).await.as_deref(), Ok("1"));
-    }
-
-    #[tokio::test]
-    async fn the_time_is_given_in_the_zone_asked_for() {
-        assert!(call("current_time", r#"{"timezone":"asia/seoul"}"#).await.unwrap().contains("+09:00 (Asia/Seoul)"));
-        for arguments in ["", "{}", r#"{"timezone":""}"#] {
-            assert!(call("current_time", arguments).await.unwrap().ends_with("+00:00 (UTC)"));
-        }
+    /// Dropping this cancels an MCP call at its server.
+    pub async fn run(self) -> Outcome {
+        let result = match &self.tool.runner {
+            Runner::BuiltIn(tool) => {
+                built_in::run(*tool, self.arguments).await.map(|text| Outcome { ok: true, text, ..Outcome::default() })
+            }
+            Runner::Mcp(caller) => caller.call(self.arguments).await,
+        };
+        result.unwrap_or_else(|text| Outcome { text, ..Outcome::default() })
     }
 }

@@ -5,13 +5,16 @@ use std::cell::RefCell;
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Response};
+use web_sys::{
+    AbortSignal, Blob, ProgressEvent, ReadableStreamDefaultReader, ReadableStreamReadResult, RequestInit, Response,
+    XmlHttpRequest,
+};
 
 use crate::chat::api::*;
 use crate::chat::connecting::{Connected, ConnectionRequest, InstallRequest, Overview};
-use crate::chat::{Catalog, Cost, Failure};
+use crate::chat::{Catalog, Cost, Failure, FileInfo, ServerInfo};
 
 thread_local! {
     /// The build of the server that answered last.
@@ -93,6 +96,53 @@ pub async fn stop(answer: &str) -> Result<()> {
     post(&format!("/api/messages/{answer}/stop"), &(), None).await.map(drop)
 }
 
+pub async fn decide(answer: &str, request: &ApprovalRequest) -> Result<()> {
+    post(&format!("/api/messages/{answer}/approval"), request, None).await.map(drop)
+}
+
+pub async fn ask_again(tool: &str) -> Result<()> {
+    delete(&format!("/api/tools/{tool}/approval")).await
+}
+
+pub async fn servers() -> Result<Vec<ServerInfo>> {
+    get("/api/mcp").await
+}
+
+pub fn structured_url(answer: &str) -> String {
+    format!("/api/messages/{answer}/structured")
+}
+
+pub fn file_url(id: &str) -> String {
+    format!("/api/files/{id}")
+}
+
+pub async fn discard_file(id: &str) -> Result<()> {
+    delete(&file_url(id)).await
+}
+
+/// Not through fetch, which tells no progress. `goes_on` gets the percentage sent, and may call the upload off.
+pub async fn upload(name: &str, body: &Blob, goes_on: impl Fn(u32) -> bool + 'static) -> Result<FileInfo> {
+    let exchange = async {
+        let request = XmlHttpRequest::new()?;
+        request.open("POST", &format!("/api/files?name={}", encoded(name)))?;
+        let running = request.clone();
+        let on_progress = Closure::<dyn Fn(ProgressEvent)>::new(move |event: ProgressEvent| {
+            if !goes_on((100.0 * event.loaded() / event.total()) as u32) {
+                let _ = running.abort();
+            }
+        });
+        request.upload()?.set_onprogress(Some(on_progress.as_ref().unchecked_ref()));
+        let ended = js_sys::Promise::new(&mut |resolve, _| request.set_onloadend(Some(&resolve)));
+        request.send_with_opt_blob(Some(body))?;
+        JsFuture::from(ended).await?;
+        Ok::<_, JsValue>((request.status()?, request.response_text()?.unwrap_or_default()))
+    };
+    match exchange.await.map_err(|_| Error::Network)? {
+        (200, text) => parse(&text),
+        (_, text) => Err(refusal(&text)),
+    }
+}
+
 /// A beacon, which is delivered even though the page is closing.
 pub fn leave(page: &str) {
     let _ = window().navigator().send_beacon(&format!("/api/pages/{page}/leave"));
@@ -150,20 +200,32 @@ fn with_body(method: &str, body: &impl Serialize) -> RequestInit {
 }
 
 async fn fetch(path: &str, request: &RequestInit) -> Result<Response> {
-    #[derive(Deserialize)]
-    struct Refusal {
-        error: Failure,
-    }
     let response = JsFuture::from(window().fetch_with_str_and_init(path, request)).await;
     let response: Response = response.map_err(|_| Error::Network)?.unchecked_into();
     if let Ok(Some(build)) = response.headers().get(BUILD_HEADER) {
         SERVER_BUILD.set(Some(build));
     }
-    // An error that is not in our format is a proxy's, and says that the server was not reached.
-    if response.ok() { Ok(response) } else { Err(Error::Refused(json::<Refusal>(response).await?.error)) }
+    if response.ok() { Ok(response) } else { Err(refusal(&text(response).await?)) }
+}
+
+async fn text(response: Response) -> Result<String> {
+    let text = JsFuture::from(response.text().map_err(|_| Error::Network)?).await.map_err(|_| Error::Network)?;
+    Ok(text.as_string().unwrap_or_default())
 }
 
 async fn json<T: DeserializeOwned>(response: Response) -> Result<T> {
-    let text = JsFuture::from(response.text().map_err(|_| Error::Network)?).await.map_err(|_| Error::Network)?;
-    serde_json::from_str(&text.as_string().unwrap_or_default()).map_err(|_| Error::Network)
+    parse(&text(response).await?)
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|_| Error::Network)
+}
+
+/// An error that is not in our format is a proxy's, and says that the server was not reached.
+fn refusal(text: &str) -> Error {
+    #[derive(Deserialize)]
+    struct Refusal {
+        error: Failure,
+    }
+    parse::<Refusal>(text).map_or(Error::Network, |refusal| Error::Refused(refusal.error))
 }

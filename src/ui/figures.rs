@@ -30,6 +30,7 @@ pub fn context_size(tokens: u64) -> String {
 
 pub fn file_size(bytes: u64) -> String {
     match bytes / 1_000_000 {
+        0 => format!("{} kB", bytes.div_ceil(1000)),
         megabytes @ ..1000 => format!("{megabytes} MB"),
         megabytes => format!("{}.{} GB", megabytes / 1000, megabytes % 1000 / 100),
     }
@@ -49,6 +50,6 @@ mod tests {
     fn sizes_are_rounded_as_people_say_them() {
         let shown = [512, 8192, 128_000, 131_072, 200_000, 1_048_576].map(context_size);
         assert_eq!(shown, ["512", "8K", "128K", "128K", "200K", "1M"]);
-        assert_eq!([271_169_733, 3_424_887_180].map(file_size), ["271 MB", "3.4 GB"]);
+        assert_eq!([12, 271_169_733, 3_424_887_180].map(file_size), ["1 kB", "271 MB", "3.4 GB"]);
     }
 }

@@ -8,6 +8,7 @@ mod document;
 mod figures;
 #[cfg(feature = "hydrate")]
 mod hydrate;
+mod json_tree;
 mod preferences;
 mod state;
 mod text;

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod approval;
+mod attachments;
 mod branches;
 #[cfg(feature = "builtin")]
 mod builtin;
@@ -12,14 +14,18 @@ mod context;
 mod cost;
 mod dialects;
 mod failures;
+mod files;
 mod harness;
 mod leaving;
 mod limits;
+mod mcp;
 mod options;
 mod pages;
 mod process;
 mod protocols;
 mod recordings;
 mod retries;
+mod sources;
 mod streaming;
+mod structured;
 mod tools;

@@ -11,7 +11,9 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
-use crate::harness::{Client, Events, KEY, Provider, TOKEN, environment, hello, pause, refusal, reply, soon};
+use crate::harness::{
+    Client, Events, KEY, McpServer, Provider, TOKEN, environment, fragment, hello, pause, refusal, reply, soon,
+};
 
 struct Home {
     provider: Provider,
@@ -169,4 +171,25 @@ async fn after_kill_9_the_answer_is_interrupted_and_the_chat_goes_on_from_it() {
 
     let _next = client.send(reply(&events.start, "go on")).await;
     assert_eq!(home.provider.call().await.turns(), ["user: Hello", &format!("assistant: {text}"), "user: go on"]);
+}
+
+#[tokio::test]
+async fn after_a_crash_a_call_that_had_begun_is_known_and_is_not_made_again() {
+    let (home, mcp) = (Home::new().await, McpServer::start().await);
+    let servers = json!({ "mcpServers": { "box": { "type": "http", "url": mcp.url, "alwaysAllow": ["write"] } } });
+    std::fs::write(home.data.path().join("mcp.json"), servers.to_string()).unwrap();
+    let settings = [("BROOKLET_MCP_CONFIG", "mcp.json")];
+    let mut process = home.serve(&settings).await;
+    process.client.mcp_server("ready").await;
+    let start = process.client.send(json!({ "message": "Hello", "tools": ["box__write"] })).await.start;
+    home.provider.call().await.delta(fragment(0, Some(("a", "box__write")), "{}")).finish("tool_calls");
+    let _call = mcp.call().await;
+    process.child.kill().await.unwrap();
+
+    let process = home.serve(&settings).await;
+    assert_eq!(process.client.stored(&start).await[0], "interrupted");
+    process.client.decide(&start, "a", "once").await;
+    let _events = process.client.send(reply(&start, "And?")).await;
+    assert!(home.provider.call().await.turns()[2].contains("may have taken effect"));
+    assert_eq!(mcp.count("tools/call"), 1);
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::harness::{App, Call, KEY, chunk, fragment};
+use crate::harness::{ALL_PROTOCOLS, App, Call, KEY, chunk, fragment};
 
 const ARGUMENTS: &str = r#"{"expression":"6*7"}"#;
 const FILE: &str = r#"
@@ -28,15 +28,7 @@ struct Script {
 }
 
 async fn app() -> App {
-    let settings = [
-        ("OPENAI_DIALECT", "responses"),
-        ("OPENROUTER_BASE_URL", "MOCK"),
-        ("ANTHROPIC_BASE_URL", "ORIGIN"),
-        ("ANTHROPIC_API_KEY", KEY),
-        ("GEMINI_BASE_URL", "ORIGIN"),
-        ("GEMINI_API_KEY", KEY),
-    ];
-    App::with_file(FILE, &settings).await
+    App::with_file(FILE, ALL_PROTOCOLS).await
 }
 
 /// Plays the chat so far, and gives the request for one more turn from `next`, with those fields changed.

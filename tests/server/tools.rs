@@ -35,7 +35,12 @@ async fn interleaved_calls_run_after_the_ending_and_the_answer_streams_on() {
     assert_eq!(events.rest().await["usage"], json!({ "input_tokens": 30, "output_tokens": 7, "estimated": false }));
     assert_eq!(statuses(&events)[2..], ["a ready", "b ready"]);
     assert_eq!(events.all("tool_call")[2]["arguments"], json!({ "expression": "6*7" }));
-    assert_eq!(events.all("tool_result")[1], json!({ "id": "b", "ok": true, "content": "1024" }));
+    let mut results = events.all("tool_result");
+    results.sort_by_key(|result| result["id"].to_string());
+    assert_eq!(
+        json!(results),
+        json!([{ "id": "a", "ok": true, "content": "42" }, { "id": "b", "ok": true, "content": "1024" }])
+    );
 }
 
 #[tokio::test]

@@ -1,7 +1,9 @@
 //! One answer from its first provider call to its stored end, with the tool rounds between.
 
+mod calls;
 mod opening;
 
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,22 +14,30 @@ use serde_json::json;
 use super::answer::Cause;
 use super::tally::Tally;
 use super::target::Target;
-use super::{Answer, Generations};
-use crate::chat::{Billing, CallState, Code, Failure, Message, Outcome, Part, Status, ToolCall, ToolResult};
+use super::{Answer, Generations, structured};
+use crate::chat::{Billing, CallState, Code, Failure, Message, Notice, Outcome, Part, Source, Status, ToolCall};
 use crate::providers::transcript::Echo;
-use crate::providers::{Call, Output, Report};
+use crate::providers::{Call, Extras, Output, Report};
 use crate::store::{Parent, Turn};
-use crate::tools::{Accumulator, Toolbox};
+use crate::tools::{Accumulator, Schema, Toolbox};
 
-pub const MAX_TOOL_ROUNDS: usize = 8;
+pub const MAX_TOOL_ROUNDS: usize = 25;
+const MAX_SOURCES: usize = 100;
 const SAVE_RETRY: Duration = Duration::from_secs(1);
+
+/// What an answer may use, and must fit.
+pub(super) struct Equipment {
+    pub tools: Toolbox,
+    pub missing_servers: Vec<String>,
+    pub schema: Option<Schema>,
+}
 
 /// Everything is kept here rather than in a future, because cancelling drops the future.
 pub(super) struct Run<'a> {
     generations: &'a Generations,
     answer: &'a Answer,
     target: Target,
-    tools: Toolbox,
+    equipment: Equipment,
     call: Option<Box<dyn Call>>,
     /// Of the last call's prompt.
     fingerprint: String,
@@ -35,13 +45,26 @@ pub(super) struct Run<'a> {
     fragments: Accumulator,
     tally: Tally,
     round_has_text: bool,
+    source_urls: HashSet<String>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(generations: &'a Generations, answer: &'a Answer, target: Target, tools: Toolbox) -> Self {
-        let (outputs, fragments, tally) = (Vec::new(), Accumulator::default(), Tally::new());
-        let (call, fingerprint) = (None, String::new());
-        Self { generations, answer, target, tools, call, fingerprint, outputs, fragments, tally, round_has_text: false }
+    pub fn new(generations: &'a Generations, answer: &'a Answer, target: Target, equipment: Equipment) -> Self {
+        let (call, fingerprint, outputs, fragments, round_has_text, source_urls) = Default::default();
+        let tally = Tally::new();
+        Self {
+            generations,
+            answer,
+            target,
+            equipment,
+            call,
+            fingerprint,
+            outputs,
+            fragments,
+            tally,
+            round_has_text,
+            source_urls,
+        }
     }
 
     pub async fn until_stored(mut self, turn: Arc<Turn>, keep_answering: bool) {
@@ -91,19 +114,16 @@ impl<'a> Run<'a> {
 
     async fn converse(&mut self, turn: Arc<Turn>) -> Result<(), Failure> {
         let history = self.history(turn).await?;
+        if !self.equipment.missing_servers.is_empty() {
+            self.answer.append(Part::Notice(Notice::ToolsMissing { servers: self.equipment.missing_servers.clone() }));
+        }
         let (mut report, mut tool_rounds) = (self.open(&history).await?, 0);
         loop {
-            if self.fragments.is_empty() {
-                if !self.round_has_text {
-                    return Err(empty_answer(&report));
-                }
-                if report.echo.is_needed() {
-                    self.hand_over(report.echo);
-                }
-                return Ok(());
+            if self.fragments.is_empty() && !self.round_has_text {
+                return Err(empty_answer(&report));
             }
-            if report.was_cut_short() {
-                return Ok(());
+            if self.fragments.is_empty() || report.was_cut_short() {
+                return self.conclude(report).await;
             }
             if tool_rounds == MAX_TOOL_ROUNDS {
                 self.reject_calls("The limit on tool rounds was reached.");
@@ -111,9 +131,27 @@ impl<'a> Run<'a> {
                 return Err(Failure::new(Code::ToolLimit, message));
             }
             tool_rounds += 1;
-            self.run_tools(report.echo).await;
+            self.run_tools(report.echo).await?;
             report = self.ask(&history).await?;
         }
+    }
+
+    /// The model has had its last word.
+    async fn conclude(&mut self, report: Report) -> Result<(), Failure> {
+        let to_judge =
+            self.equipment.schema.as_ref().map(|schema| (schema, structured::final_text(&self.answer.message())));
+        let is_whole = !report.was_cut_short();
+        if self.fragments.is_empty() && report.echo.is_needed() {
+            self.answer.append(self.handover(report.echo));
+        }
+        match to_judge {
+            Some((schema, text)) if is_whole => {
+                self.answer.append(Part::Structured(structured::judge(schema, &text).await?))
+            }
+            Some(_) => return Err(structured::cut_short()),
+            None => {}
+        }
+        Ok(())
     }
 
     async fn history(&self, turn: Arc<Turn>) -> Result<Vec<Message>, Failure> {
@@ -128,7 +166,9 @@ impl<'a> Run<'a> {
     /// One provider call, read to its normal end.
     async fn ask(&mut self, history: &[Message]) -> Result<Report, Failure> {
         self.round_has_text = false;
-        let (call, fingerprint) = self.target.call(history, self.answer, &self.tools.specs(), &self.generations.policy);
+        let schema = self.equipment.schema.as_ref().map(|schema| &*schema.source);
+        let extras = Extras { tools: &self.equipment.tools.specs(), schema, ..Extras::default() };
+        let (call, fingerprint) = self.target.call(self.generations, history, self.answer, extras).await?;
         (self.call, self.fingerprint) = (Some(call), fingerprint);
         while let Some(call) = &mut self.call {
             let more = call.read(&mut self.outputs).await;
@@ -156,6 +196,7 @@ impl<'a> Run<'a> {
                     self.answer.append(Part::Text(text));
                 }
                 Output::Reasoning(text) => self.answer.append(Part::Reasoning(text)),
+                Output::Source(source) => cite(self.answer, &mut self.source_urls, source),
                 Output::Notice(notice) => self.answer.append(Part::Notice(notice)),
                 Output::CallFragment(fragment) => {
                     if let Some(call) = self.fragments.push(fragment)? {
@@ -167,39 +208,20 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Judges every call of a round that ended normally, then runs the valid ones in order.
-    async fn run_tools(&mut self, echo: Echo) {
-        let calls = self.fragments.take();
-        let marks = calls.iter().filter_map(|call| Some((call.id.clone(), call.echo.clone()?)));
-        self.hand_over(Echo { calls: marks.collect(), ..echo });
-
-        let mut valid_calls = Vec::new();
-        for call in calls {
-            let state = match self.tools.validate(&call.name, &call.arguments) {
-                Ok(valid) => {
-                    let arguments = valid.arguments.clone();
-                    valid_calls.push((call.id.clone(), valid));
-                    CallState::Ready { arguments }
-                }
-                Err(reason) => CallState::Invalid { reason },
-            };
-            self.answer.append(call_part(&call.id, &call.name, state));
-        }
-        for (id, call) in valid_calls {
-            let result = call.run().await;
-            let ok = result.is_ok();
-            self.answer.append(Part::ToolResult(ToolResult { id, ok, content: result.unwrap_or_else(|error| error) }));
-        }
-    }
-
-    fn hand_over(&self, echo: Echo) {
-        self.answer.append(Part::Handover(json!(Echo { prefix: self.fingerprint.clone(), ..echo })));
+    fn handover(&self, echo: Echo) -> Part {
+        Part::Handover(json!(Echo { prefix: self.fingerprint.clone(), ..echo }))
     }
 
     fn reject_calls(&mut self, reason: &str) {
         for call in self.fragments.take() {
             self.answer.append(call_part(&call.id, &call.name, CallState::Invalid { reason: reason.into() }));
         }
+    }
+}
+
+fn cite(answer: &Answer, known_urls: &mut HashSet<String>, source: Source) {
+    if known_urls.len() < MAX_SOURCES && known_urls.insert(source.url.clone()) {
+        answer.append(Part::Source(source));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::chat::{Code, Failure, Message, Notice, Part};
-use crate::generation::backoff::{Backoff, is_temporary};
+use crate::generation::backoff::{Backoff, is_refusal, is_temporary};
 use crate::generation::target::Target;
 use crate::providers::{ModelName, Report};
 
@@ -37,7 +37,16 @@ impl Run<'_> {
                 Err(failure) if !self.tally.has_output() => failure,
                 settled => return settled,
             };
-            if failure.code == Code::ContextTooLong && self.target.window.halve(history) {
+            let is_worth_another_form = match failure.code {
+                Code::ContextTooLong => self.target.window.halve(history),
+                // Which models have a mode for schemas, and which schemas it takes, no list says.
+                _ => {
+                    is_refusal(&failure)
+                        && self.equipment.schema.is_some()
+                        && std::mem::take(&mut self.target.enforces_schema)
+                }
+            };
+            if is_worth_another_form {
                 self.abandon_call();
                 continue;
             }

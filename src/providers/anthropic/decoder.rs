@@ -71,6 +71,7 @@ impl Events {
                     extend_text(&mut block["thinking"], text_of(&delta["thinking"]));
                 }
             }
+            ("citations_delta", _) => sink.source(&delta["citation"]),
             ("signature_delta", Some(block)) => extend_text(&mut block["signature"], text_of(&delta["signature"])),
             ("input_json_delta", Some(_)) => sink.arguments(index, text_of(&delta["partial_json"])),
             _ => {}
@@ -106,7 +107,7 @@ fn finish(reason: &str, sink: &mut Sink) -> Result<(), Failure> {
         other => other,
     });
     if reason == "schema_enforcement_failed" {
-        return Err(Failure::new(Code::ProviderError, "The model's output did not fit its schema. Try again."));
+        return Err(Failure::new(Code::InvalidOutput, "The provider could not hold the answer to its schema."));
     }
     Ok(())
 }

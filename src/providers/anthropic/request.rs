@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::Effort;
+use crate::chat::{Effort, FileKind};
 use crate::providers::facts::thinking_budget;
+use crate::providers::media::{Media, text_or_parts};
 use crate::providers::transcript::{Item, Replayed, Turn, portable_id};
-use crate::providers::{Prompt, Thinking};
+use crate::providers::{Prompt, Thinking, strict_schema};
 
 /// The request must have a limit. Every current Claude takes this one.
 const DEFAULT_MAX_TOKENS: u64 = 8192;
@@ -16,7 +17,9 @@ pub fn request_body(prompt: &Prompt) -> Value {
     let mut messages = Vec::new();
     for turn in &prompt.transcript.turns {
         match turn {
-            Turn::User(text) => messages.push(json!({ "role": "user", "content": text })),
+            Turn::User { text, media } => {
+                messages.push(json!({ "role": "user", "content": text_or_parts(text, "text", media, file) }))
+            }
             Turn::Assistant(reply) => {
                 let content: Value = reply.items().into_iter().map(block).collect();
                 messages.push(json!({ "role": "assistant", "content": content }));
@@ -58,7 +61,15 @@ pub fn request_body(prompt: &Prompt) -> Value {
             body["output_config"] = effort.map(|effort| json!({ "effort": effort })).into();
         }
     }
+    if let Some(schema) = prompt.schema.and_then(strict_schema::closed) {
+        body["output_config"]["format"] = json!({ "type": "json_schema", "schema": schema });
+    }
     body
+}
+
+fn file(media: &Media) -> Value {
+    let kind = if media.file.kind == FileKind::Pdf { "document" } else { "image" };
+    json!({ "type": kind, "source": { "type": "base64", "media_type": media.media_type, "data": media.base64 } })
 }
 
 fn block(item: Item) -> Value {
@@ -73,5 +84,6 @@ fn block(item: Item) -> Value {
 
 fn result(call: &Replayed) -> Value {
     let (Ok(content) | Err(content)) = &call.result;
+    let content = text_or_parts(content, "text", &call.images, file);
     json!({ "type": "tool_result", "tool_use_id": portable_id(&call.id), "content": content, "is_error": call.result.is_err() })
 }

@@ -21,6 +21,8 @@ impl Format for Chunks {
         read_usage(&chunk["usageMetadata"], sink);
         let candidate = &chunk["candidates"][0];
         candidate["content"]["parts"].as_array().into_iter().flatten().for_each(|part| read_part(part, sink));
+        let grounds = candidate["groundingMetadata"]["groundingChunks"].as_array().into_iter().flatten();
+        grounds.for_each(|ground| sink.source(&ground["web"]));
 
         match text_of(&candidate["finishReason"]) {
             _ if chunk["promptFeedback"]["blockReason"].is_string() => sink.finish("content_filter"),

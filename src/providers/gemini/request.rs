@@ -1,9 +1,12 @@
 //! Builds a `streamGenerateContent` request.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
 use crate::providers::facts::thinking_budget;
+use crate::providers::media::Media;
 use crate::providers::transcript::{Item, Replayed, Turn};
 use crate::providers::{Prompt, Thinking};
 
@@ -20,7 +23,10 @@ pub fn request_body(prompt: &Prompt) -> Value {
     let mut contents = Vec::new();
     for turn in &prompt.transcript.turns {
         match turn {
-            Turn::User(text) => contents.push(json!({ "role": "user", "parts": [{ "text": text }] })),
+            Turn::User { text, media } => {
+                let parts: Value = media.iter().map(file).chain([json!({ "text": text })]).collect();
+                contents.push(json!({ "role": "user", "parts": parts }));
+            }
             Turn::Assistant(reply) => {
                 let mut parts: Vec<_> = reply.items().into_iter().map(part).collect();
                 // Of parallel calls, only the first is signed.
@@ -31,8 +37,8 @@ pub fn request_body(prompt: &Prompt) -> Value {
                 }
                 contents.push(json!({ "role": "model", "parts": parts }));
                 if !reply.calls.is_empty() {
-                    contents
-                        .push(json!({ "role": "user", "parts": reply.calls.iter().map(result).collect::<Value>() }));
+                    let parts: Value = reply.calls.iter().map(result).chain(reply.images().map(file)).collect();
+                    contents.push(json!({ "role": "user", "parts": parts }));
                 }
             }
         }
@@ -51,7 +57,7 @@ pub fn request_body(prompt: &Prompt) -> Value {
     body
 }
 
-fn config(Prompt { options, facts, .. }: &Prompt) -> Value {
+fn config(Prompt { options, facts, schema, .. }: &Prompt) -> Value {
     let mut config = json!({});
     set(&mut config, "temperature", &options.temperature.into());
     set(&mut config, "maxOutputTokens", &options.max_tokens.into());
@@ -64,7 +70,15 @@ fn config(Prompt { options, facts, .. }: &Prompt) -> Value {
             (None, _) => {}
         }
     }
+    if let Some(schema) = schema {
+        config["responseMimeType"] = "application/json".into();
+        config["responseJsonSchema"] = (*schema).clone();
+    }
     config
+}
+
+fn file(media: &Arc<Media>) -> Value {
+    json!({ "inlineData": { "mimeType": media.media_type, "data": media.base64 } })
 }
 
 fn part(item: Item) -> Value {

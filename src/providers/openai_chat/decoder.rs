@@ -19,6 +19,7 @@ impl Format for Chunks {
         sink.model(chunk.model.as_ref().map(|model| &*model.0));
         read_usage(&groq["usage"], sink);
         read_usage(&chunk.usage.unwrap_or_default(), sink);
+        items(&chunk.search_results).chain(items(&chunk.citations)).for_each(|link| sink.source(link));
         if let Some(choice) = chunk.choices.into_iter().flatten().next() {
             sink.finish(&choice.finish_reason.unwrap_or_default());
             if let Some(delta) = choice.delta {
@@ -43,6 +44,7 @@ impl Chunks {
     }
 
     fn delta(&mut self, delta: wire::Delta, sink: &mut Sink) {
+        items(&delta.annotations).for_each(|annotation| sink.source(&annotation["url_citation"]));
         let (echo, out) = (&mut sink.report.echo.turn, &mut *sink.out);
         if let Some(text) = &delta.reasoning_content {
             extend_text(echo.entry("reasoning_content").or_insert("".into()), text);
@@ -102,6 +104,10 @@ fn echo_pieces(echo: &mut Map<String, Value>, field: &str, pieces: Option<Vec<Va
             }
         }
     }
+}
+
+fn items(list: &Option<Value>) -> impl Iterator<Item = &Value> {
+    list.iter().filter_map(Value::as_array).flatten()
 }
 
 fn given(text: Option<String>) -> Option<String> {

@@ -15,6 +15,9 @@ pub struct Chunk<'a> {
     pub error: Option<IgnoredAny>,
     /// Groq puts `usage` and `error` here.
     pub x_groq: Option<Value>,
+    /// Perplexity's sources: with titles, and as bare addresses.
+    pub search_results: Option<Value>,
+    pub citations: Option<Value>,
 }
 
 /// Borrows where it can: serde does not do so for a `Cow` inside an `Option`.
@@ -39,6 +42,7 @@ pub struct Delta {
     /// LiteLLM's, for Claude.
     pub thinking_blocks: Option<Vec<Value>>,
     pub tool_calls: Option<Vec<ToolCall>>,
+    pub annotations: Option<Value>,
 }
 
 #[derive(Deserialize)]

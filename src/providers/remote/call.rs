@@ -57,7 +57,11 @@ impl RemoteCall {
         let (protocol, quirks) = (remote.endpoint.protocol(), remote.endpoint.preset.quirks);
         let (path, body) = protocol.request(prompt, quirks);
         let (body, model, decoder) = (body.to_string().into_bytes(), prompt.model.into(), protocol.decoder(quirks));
-        let input_bytes = body.len();
+        // A file counts for its tokens, of which its base64 says nothing.
+        let files = prompt.transcript.media();
+        let input_bytes = files.fold(body.len(), |bytes, media| {
+            bytes.saturating_sub(media.base64.len()) + Usage::bytes_in(media.file.tokens())
+        });
         Self { remote, model, path, body, response: None, decoder, stream_bytes: 0, input_bytes, output_bytes: 0 }
     }
 

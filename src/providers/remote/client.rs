@@ -1,22 +1,20 @@
 //! The HTTP client of one provider.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT_ENCODING, LOCATION};
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use crate::chat::{Code, Failure};
+use crate::outbound::{cause_of, client_for, is_safe_redirect};
 use crate::providers::listing::Entry;
 use crate::providers::{Endpoint, MAX_EVENT_BYTES, http_failure};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_REDIRECTS: usize = 5;
 const MAX_ERROR_BODY_BYTES: usize = 64 * 1024;
 const MAX_ERROR_BYTES_SHOWN: usize = 800;
 
@@ -131,39 +129,10 @@ impl Remote {
     }
 
     fn build_client(&self) -> reqwest::Result<Client> {
-        let base = &self.endpoint.base_url;
-        let origin = base.origin();
-        // The key must not travel to another origin, and other statuses would turn a POST into a GET.
-        let redirects = redirect::Policy::custom(move |attempt| {
-            let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
-            if keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
-        client_for(base).redirect(redirects).read_timeout(self.idle_timeout).build()
+        let redirects =
+            redirect::Policy::custom(
+                |attempt| if is_safe_redirect(&attempt) { attempt.follow() } else { attempt.stop() },
+            );
+        client_for(&self.endpoint.base_url).redirect(redirects).read_timeout(self.idle_timeout).build()
     }
-}
-
-/// The settings that all our HTTP clients share.
-pub fn client_for(base: &Url) -> ClientBuilder {
-    let agent = concat!("brooklet/", env!("CARGO_PKG_VERSION"));
-    let mut builder = Client::builder().user_agent(agent).referer(false).connect_timeout(CONNECT_TIMEOUT);
-    if base.scheme() == "http" {
-        // A local server must work on a machine with no certificates.
-        builder = builder.tls_certs_only([]);
-    }
-    let is_local = match base.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    };
-    if is_local { builder.no_proxy() } else { builder }
-}
-
-/// The innermost error. The outermost quotes the URL, which may hold credentials.
-pub fn cause_of(error: &reqwest::Error) -> String {
-    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    cause.map_or("no reason given".into(), |cause| cause.to_string())
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use call::RemoteCall;
-pub use client::{Remote, cause_of, client_for};
+pub use client::Remote;
 
 use super::listing::{self, Entry};
 use super::{Backend, Call, Models, Prompt};

@@ -21,6 +21,7 @@ impl Format for Events {
         sink.model(event["response"]["model"].as_str());
         match (text_of(&event["type"]).trim_prefix("response."), text_of(&item["type"])) {
             ("output_text.delta" | "refusal.delta", _) => sink.text(delta),
+            ("output_text.annotation.added", _) => sink.source(&event["annotation"]),
             ("reasoning_summary_text.delta" | "reasoning_text.delta", _) => sink.reasoning(delta),
             ("reasoning_summary_part.added", _) if count(&event["summary_index"]) > 0 => sink.reasoning("\n\n"),
             ("output_item.added", "reasoning") => sink.reasoning(""),

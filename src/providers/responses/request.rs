@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::providers::Prompt;
+use crate::chat::FileKind;
+use crate::providers::media::{Media, text_or_parts};
 use crate::providers::transcript::{Item, Replayed, Turn, portable_id};
+use crate::providers::{Prompt, strict_schema};
 
 const MIN_OUTPUT_TOKENS: u64 = 16;
 
@@ -12,7 +14,9 @@ pub fn request_body(prompt: &Prompt) -> Value {
     let mut input = Vec::new();
     for turn in &prompt.transcript.turns {
         match turn {
-            Turn::User(text) => input.push(json!({ "role": "user", "content": text })),
+            Turn::User { text, media } => {
+                input.push(json!({ "role": "user", "content": text_or_parts(text, "input_text", media, file) }))
+            }
             Turn::Assistant(reply) => {
                 let mut items = reply.items();
                 // Reasoning is refused without the item that followed it.
@@ -50,7 +54,19 @@ pub fn request_body(prompt: &Prompt) -> Value {
             body["reasoning"]["effort"] = json!(effort);
         }
     }
+    if let Some(schema) = prompt.schema {
+        let strict = strict_schema::for_openai(schema);
+        body["text"]["format"] = json!({ "type": "json_schema", "name": "answer",
+            "schema": strict.as_ref().unwrap_or(schema), "strict": strict.is_some() });
+    }
     body
+}
+
+fn file(media: &Media) -> Value {
+    match media.file.kind {
+        FileKind::Pdf => json!({ "type": "input_file", "filename": media.file.name, "file_data": media.data_url() }),
+        _ => json!({ "type": "input_image", "image_url": media.data_url(), "detail": "auto" }),
+    }
 }
 
 fn item(item: Item) -> Value {
@@ -70,5 +86,6 @@ fn item(item: Item) -> Value {
 }
 
 fn result(call: &Replayed) -> Value {
-    json!({ "type": "function_call_output", "call_id": portable_id(&call.id), "output": call.result_text() })
+    let output = text_or_parts(&call.result_text(), "input_text", &call.images, file);
+    json!({ "type": "function_call_output", "call_id": portable_id(&call.id), "output": output })
 }

@@ -3,13 +3,10 @@
 use leptos::prelude::*;
 
 use super::live_markdown::LiveMarkdown;
-use super::untrusted;
-use crate::chat::{Block, CallState, MessageView, Status, ToolCall, ToolResult};
+use super::tool_card::ToolCard;
+use crate::chat::{Block, MessageView, Status};
 use crate::ui::figures::seconds;
-use crate::ui::text::{Texts, fill, texts};
-
-/// Longer arguments and results are cut in their card. The API has them whole.
-const MAX_SHOWN_BYTES: usize = 20_000;
+use crate::ui::text::{fill, texts};
 
 #[component]
 pub fn Blocks(view: RwSignal<MessageView>) -> impl IntoView {
@@ -52,49 +49,4 @@ fn Thinking(view: RwSignal<MessageView>, index: usize, is_growing: Memo<bool>) -
         </details>
     }
     .into_any()
-}
-
-#[component]
-fn ToolCard(view: RwSignal<MessageView>, index: usize) -> impl IntoView {
-    let texts = texts();
-    // Compared on every delta, so it must not hold the arguments.
-    let stage = Memo::new(move |_| {
-        view.with(|view| match view.blocks.get(index) {
-            Some(Block::Tool { call, result }) => stage(call, result.as_ref(), view.status, texts),
-            _ => Default::default(),
-        })
-    });
-    move || {
-        let (status, label) = stage.get();
-        let Block::Tool { call, result } = view.with_untracked(|view| view.blocks.get(index).cloned())? else {
-            return None;
-        };
-        let row = |name: &'static str, text: &str| {
-            let shown = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
-            view! { <dt>{name}</dt><dd>{untrusted(shown)}{(shown.len() < text.len()).then_some("…")}</dd> }
-        };
-        let (arguments, reason) = match call.state {
-            CallState::Ready { arguments } => (Some(row(texts.tool_arguments, &arguments.to_string())), None),
-            CallState::Invalid { reason } => (None, Some(view! { <p lang="en">{untrusted(&reason)}</p> })),
-            CallState::Receiving => (None, None),
-        };
-        Some(view! {
-            <div class="tool" data-tool-status=status>
-                <div class="tool-head"><code>{untrusted(&call.name)}</code><span class="tool-status">{label}</span></div>
-                {arguments.map(|arguments| view! { <dl>{arguments}{result.map(|result| row(texts.tool_result, &result.content))}</dl> })}
-                {reason}
-            </div>
-        })
-    }
-}
-
-fn stage(call: &ToolCall, result: Option<&ToolResult>, status: Status, texts: &Texts) -> (&'static str, &'static str) {
-    match (&call.state, result, status) {
-        (_, Some(result), _) if result.ok => ("done", texts.tool_done),
-        (_, Some(_), _) => ("failed", texts.tool_failed),
-        (CallState::Invalid { .. }, ..) => ("invalid", texts.tool_not_run),
-        (CallState::Receiving, _, Status::Streaming) => ("receiving", texts.tool_receiving),
-        (CallState::Ready { .. }, _, Status::Streaming) => ("running", texts.tool_running),
-        _ => ("cancelled", texts.tool_not_run),
-    }
 }

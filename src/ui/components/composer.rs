@@ -5,10 +5,11 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::KeyboardEvent;
 
+use super::attachments::{AttachButton, Uploads, accept_drops, obstacle, on_paste};
 use super::options::ChatOptions;
 use super::tool_picker::ToolPicker;
 use crate::ui::browser;
-use crate::ui::state::{drafts, session};
+use crate::ui::state::{Upload, drafts, session};
 
 pub const COMPOSER: &str = ".composer > textarea";
 
@@ -38,6 +39,12 @@ pub fn Composer() -> impl IntoView {
     let field = NodeRef::<Textarea>::new();
     let has_text = RwSignal::new(false);
     let is_busy = Memo::new(move |_| session.is_busy());
+    // A message never goes without a file that was meant for it.
+    let can_send = Memo::new(move |_| {
+        let uploads = session.uploads_here();
+        let is_fit = |upload: &Upload| upload.file().is_some_and(|file| obstacle(session, file).is_none());
+        (has_text.get() || !uploads.is_empty()) && uploads.iter().all(is_fit)
+    });
     let value = move || field.get_untracked().map_or_default(|field| field.value());
 
     let fit = move || {
@@ -67,6 +74,7 @@ pub fn Composer() -> impl IntoView {
         }
     });
     Effect::new(move || {
+        accept_drops(session);
         window_event_listener_untyped("resize", move |_| fit());
         // Another tab on the same chat may have written over this one's draft.
         window_event_listener_untyped("pagehide", move |_| _ = has_text.get_untracked().then(save));
@@ -74,16 +82,18 @@ pub fn Composer() -> impl IntoView {
 
     let submit = move || {
         let (text, chat, visit) = (value(), session.chat_id(), session.visit.get_untracked());
-        if text.trim().is_empty() || untrack(|| session.is_busy()) {
+        if !can_send.get_untracked() || untrack(|| session.is_busy()) {
             return;
         }
+        let uploads = untrack(|| session.uploads_here());
         // The draft stays in storage until the server has the message.
         set_value("");
         spawn_local(async move {
-            let sent = session.send(text.clone()).await;
+            let sent = session.send(text.clone(), uploads.iter().filter_map(Upload::file).cloned().collect()).await;
             let typed_since = Some(drafts::load(chat.as_deref())).filter(|draft| *draft != text).unwrap_or_default();
             match sent {
                 Some(id) => {
+                    session.finish_sending(&uploads, chat.as_deref(), &id);
                     drafts::save(chat.as_deref(), "");
                     drafts::save(Some(&id), &typed_since);
                 }
@@ -114,14 +124,17 @@ pub fn Composer() -> impl IntoView {
 
     view! {
         <div class="composer">
+            <Uploads />
             <textarea node_ref=field rows="1" dir="auto" autofocus enterkeyhint="send" aria-label=texts.message placeholder=texts.placeholder
                 on:input=move |_| { fit(); save(); }
+                on:paste=move |event| on_paste(session, &event)
                 on:keydown=on_key></textarea>
             <div class="composer-bar">
+                <AttachButton />
                 <ChatOptions />
                 <ToolPicker />
                 <button type="button" class=move || if is_busy.get() { "icon primary stop" } else { "icon primary send" }
-                    aria-label=label title=label disabled=move || !is_busy.get() && !has_text.get() on:click=on_button></button>
+                    aria-label=label title=label disabled=move || !is_busy.get() && !can_send.get() on:click=on_button></button>
             </div>
         </div>
     }

@@ -11,6 +11,8 @@ use crate::markdown::{self, Ending, Options, Stream, Token};
 use crate::ui::text::texts;
 
 const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
+/// Before an answer that must fit a schema, so that its text shows as it is. No model closes a fence this long.
+const JSON_FENCE: &str = "~~~~~~~~~~~~~~~~json\n";
 
 #[component]
 pub fn LiveMarkdown(
@@ -24,12 +26,17 @@ pub fn LiveMarkdown(
     let root = NodeRef::<Div>::new();
     let context = Owner::current_shared_context();
     let is_server = context.as_ref().is_some_and(|context| !context.is_browser());
+    let opening = if is_content && view.read_untracked().has_schema() { JSON_FENCE } else { "" };
+    let text_from = move |view: &MessageView, start: usize| {
+        let rest = text(view, index).get(start.saturating_sub(opening.len())..);
+        [opening.get(start..), rest].map(Option::unwrap_or_default).concat()
+    };
     let html = view.with_untracked(|view| match (is_growing.get_untracked(), is_server) {
-        (true, true) => markdown::render_unfinished(text(view, index), options.clone()),
+        (true, true) => markdown::render_unfinished(&text_from(view, 0), options.clone()),
         // The effect below takes over, or the server's HTML is there already.
         (true, false) => String::new(),
         (false, false) if context.is_some_and(|context| context.during_hydration()) => String::new(),
-        (false, _) => markdown::render(text(view, index), options.clone()),
+        (false, _) => markdown::render(&text_from(view, 0), options.clone()),
     });
 
     if is_growing.get_untracked() {
@@ -37,7 +44,7 @@ pub fn LiveMarkdown(
         Effect::new(move |_: Option<Result<(), JsValue>>| {
             let (Some(root), Some(pushed)) = (root.get(), stream.as_ref().map(Stream::pushed)) else { return Ok(()) };
             let tail = tail.get_or_insert_with(|| Tail::new(&root));
-            let more = view.with(|view| text(view, index).get(pushed..).unwrap_or_default().to_owned());
+            let more = view.with(|view| text_from(view, pushed));
             match stream.take_if(|_| !is_growing.get()).map(|stream| stream.finish(&more)) {
                 Some(Ending::Rest(tokens)) => tail.replace(tokens, Vec::new()),
                 Some(Ending::Whole(tokens)) => replace_changed_blocks(&root, &markdown::to_html(&tokens)),

@@ -3,16 +3,19 @@
 use leptos::prelude::*;
 use leptos::task::{spawn_local, tick};
 
+use super::attachments::files;
 use super::blocks::Blocks;
 use super::composer::return_focus;
 use super::details::Details;
 use super::notices::failure_text;
 use super::progress::{Remarks, Waiting};
-use super::{copy_from, icon_button, untrusted};
-use crate::chat::{Block, MessageView, Role, Status};
+use super::results::{Sources, structured};
+use super::{copy_from, icon_button, text_button, untrusted};
+use crate::chat::{Block, Code, MessageView, Role, Status};
 use crate::markdown::escape;
 use crate::ui::browser;
 use crate::ui::state::{Shown, session};
+use crate::ui::text::fill;
 
 #[component]
 pub fn Message(shown: Shown) -> impl IntoView {
@@ -23,6 +26,7 @@ pub fn Message(shown: Shown) -> impl IntoView {
     let id = shown.id.clone();
     let body = match role {
         Role::User => view! {
+            {view.with_untracked(|view| files(&view.files))}
             <div class="bubble" data-content="" dir="auto" inner_html=view.with_untracked(|view| escape(&text_of(view)))></div>
             <div class="controls"><Versions view />{copy_button(view)}</div>
         }
@@ -54,18 +58,28 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
         session.regenerate(id.get_value());
         return_focus();
     };
-    let continue_answer = move |_| {
-        spawn_local(async move { drop(session.send(texts.continue_prompt.into()).await) });
-        return_focus();
+    let follow_up = move |class, label, message: String| {
+        text_button(class, label, move || {
+            let message = message.clone();
+            spawn_local(async move { drop(session.send(message, Vec::new()).await) });
+            return_focus();
+        })
     };
     let next_steps = move || {
-        let was_cut = view.with_untracked(|view| {
-            !text_of(view).is_empty() && (view.status != Status::Complete || finish_reason(view) == "length")
-        });
-        view! {
-            <button type="button" class="quiet regenerate" on:click=regenerate>{texts.regenerate}</button>
-            {was_cut.then(|| view! { <button type="button" class="quiet continue" on:click=continue_answer>{texts.continue_answer}</button> })}
-        }
+        let view = view.read_untracked();
+        let was_cut =
+            !text_of(&view).is_empty() && (view.status != Status::Complete || finish_reason(&view) == "length");
+        let follow_up = match &view.error {
+            Some(failure) if failure.code == Code::InvalidOutput => {
+                Some(follow_up("quiet continue", texts.correct, fill(texts.correct_prompt, &[&failure.message])))
+            }
+            // The rest of a JSON value would fit no schema.
+            _ if was_cut && !view.has_schema() => {
+                Some(follow_up("quiet continue", texts.continue_answer, texts.continue_prompt.into()))
+            }
+            _ => None,
+        };
+        view! { <button type="button" class="quiet regenerate" on:click=regenerate>{texts.regenerate}</button>{follow_up} }
     };
     let ended_controls = move || {
         view! {
@@ -80,6 +94,7 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
         <Blocks view />
         <Waiting view />
         {move || has_ended.get().then(|| view.with_untracked(ending))}
+        <Sources view />
         <div class="controls">
             <Versions view />
             {move || has_ended.get().then(ended_controls)}
@@ -94,7 +109,7 @@ fn byline(view: &MessageView) -> Option<AnyView> {
     Some(view! { <span class="byline">{untrusted(&view.done.as_ref()?.model)}</span> }.into_any())
 }
 
-/// Says plainly why an answer is not whole.
+/// Says plainly why an answer is not whole, or shows the value that it has come to.
 fn ending(view: &MessageView) -> Option<AnyView> {
     let texts = session().texts;
     let note = match (view.status, &view.error, finish_reason(view)) {
@@ -105,7 +120,7 @@ fn ending(view: &MessageView) -> Option<AnyView> {
         (Status::Interrupted, ..) => texts.interrupted,
         (.., "length") => texts.cut_by_length,
         (.., "content_filter") => texts.cut_by_filter,
-        _ => return None,
+        _ => return Some(structured(&view.id, view.structured.as_ref()?)),
     };
     Some(view! { <p class="ending">{note}</p> }.into_any())
 }

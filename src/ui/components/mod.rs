@@ -1,5 +1,6 @@
 //! The components. `style/main.css` has their looks, icons included.
 
+mod attachments;
 mod blocks;
 mod chat_page;
 mod composer;
@@ -11,11 +12,13 @@ mod notices;
 mod options;
 mod plain_pages;
 mod progress;
+mod results;
 mod selection;
 mod settings;
 mod setup;
 mod sidebar;
 mod thread;
+mod tool_card;
 mod tool_picker;
 mod welcome;
 

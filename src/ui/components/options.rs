@@ -1,17 +1,17 @@
-//! A chat's system prompt, and those of its other options that the chosen model takes.
+//! A chat's system prompt and schema, and those of its other options that the chosen model takes.
 
 use leptos::prelude::*;
 use web_sys::HtmlInputElement;
 
 use super::popover;
-use crate::chat::{Effort, Options};
+use crate::chat::{Effort, Options, Setup};
 use crate::ui::state::session;
 
 #[component]
 pub fn ChatOptions() -> impl IntoView {
     let session = session();
     let label = session.texts.options;
-    let is_set = move || session.setup.with(|setup| setup.options != Options::default());
+    let is_set = move || session.setup.with(|setup| setup.options != Options::default() || setup.schema.is_some());
     view! {
         <button type="button" class="icon dial" class:set=is_set popovertarget="options" aria-label=label title=label></button>
         {popover("options", label, fields)}
@@ -22,15 +22,14 @@ pub fn ChatOptions() -> impl IntoView {
 fn fields() -> AnyView {
     let session = session();
     let texts = session.texts;
-    let (options, (_, model)) = (session.setup.get().options, session.chosen_model().unwrap_or_default());
+    let (Setup { options, schema, .. }, (_, model)) = (session.setup.get(), session.chosen_model().unwrap_or_default());
 
-    let set_system = move |event| {
-        let text = Some(event_target_value(&event)).filter(|text| !text.trim().is_empty());
-        session.change_options(|options| options.system = text);
-    };
+    let typed = |event: &web_sys::Event| Some(event_target_value(event)).filter(|text| !text.trim().is_empty());
+    let set_system = move |event| session.change_setup(&|setup| setup.options.system = typed(&event));
+    let set_schema = move |event| session.change_setup(&|setup| setup.schema = typed(&event));
     let set_effort = move |event| {
         let effort = Effort::ALL.into_iter().find(|effort| effort.as_str() == event_target_value(&event));
-        session.change_options(|options| options.effort = effort);
+        session.change_setup(&|setup| setup.options.effort = effort);
     };
     let effort = |effort: &Effort| {
         view! { <option value=effort.as_str() selected={options.effort == Some(*effort)}>{texts.efforts[*effort as usize]}</option> }
@@ -52,9 +51,12 @@ fn fields() -> AnyView {
     });
     view! {
         <label>{texts.system_prompt}
-            <textarea rows="5" dir="auto" placeholder=texts.system_hint prop:value=options.system.unwrap_or_default() on:input=set_system></textarea>
+            <textarea rows="4" dir="auto" placeholder=texts.system_hint prop:value=options.system.unwrap_or_default() on:input=set_system></textarea>
         </label>
         {efforts}{temperature}{length}
+        <label>{texts.schema}
+            <textarea class="schema" rows="3" spellcheck="false" placeholder=texts.schema_hint prop:value=schema.unwrap_or_default() on:input=set_schema></textarea>
+        </label>
         <p>{texts.options_hint}</p>
     }
     .into_any()
@@ -78,7 +80,7 @@ fn number(
     view! {
         <label class="row">{label}
             <input type="number" step=step placeholder=session.texts.by_default prop:min=min prop:max=max prop:value=value
-                on:input=move |event| session.change_options(|options| set(options, read(&event_target(&event)))) on:change=on_change />
+                on:input=move |event| session.change_setup(&|setup| set(&mut setup.options, read(&event_target(&event)))) on:change=on_change />
         </label>
     }
     .into_any()

@@ -47,6 +47,8 @@ fn describe(notice: &Notice, texts: &Texts) -> String {
         }
         Notice::Fallback { model, cause, .. } => fill(texts.fallback, &[why(cause), model]),
         Notice::Trimmed { messages, .. } => fill(texts.trimmed, &[&messages.to_string()]),
+        Notice::ToolsMissing { servers } => fill(texts.tools_missing, &[&servers.join(", ")]),
+        Notice::FilesLeftOut { files } => fill(texts.files_left_out, &[&files.to_string()]),
         Notice::Queued => texts.queued.into(),
         Notice::Loading => texts.loading_model.into(),
         Notice::Reading { tokens } => fill(texts.reading, &[&tokens.to_string()]),

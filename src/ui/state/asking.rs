@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::{Pending, Session, drafts, feed};
+use crate::chat::FileInfo;
 use crate::chat::api::{Branch, RegenerateRequest, SendRequest};
 use crate::ui::{api, browser};
 
@@ -19,22 +20,26 @@ thread_local! {
 
 impl Session {
     /// Gives the chat's id once the message is stored.
-    pub async fn send(self, message: String) -> Option<String> {
+    pub async fn send(self, message: String, files: Vec<FileInfo>) -> Option<String> {
         let (setup, stopping) = (self.setup.get_untracked(), untrack(|| self.running()));
         let mut request = SendRequest {
             message: message.clone(),
+            files: files.iter().map(|file| file.id.clone()).collect(),
             conversation_id: self.chat_id(),
             // Named, so that a stale tab makes a visible branch rather than replying to turns that it has not shown.
             parent_id: self.messages.with_untracked(|messages| messages.last().map(|last| Some(last.id.clone()))),
             connection: given(setup.connection),
             model: given(setup.model),
             tools: Some(setup.tools),
+            schema: setup.schema.map(Into::into),
             options: Some(setup.options),
             request_id: None,
             keep_answering: self.preferences.get_untracked().keep_answering,
         };
-        let is_same =
-            |earlier: &SendRequest| (&earlier.message, &earlier.parent_id) == (&request.message, &request.parent_id);
+        let is_same = |earlier: &SendRequest| {
+            (&earlier.message, &earlier.files, &earlier.parent_id)
+                == (&request.message, &request.files, &request.parent_id)
+        };
         let earlier_id = UNCONFIRMED.take().filter(is_same).and_then(|earlier| earlier.request_id);
         request.request_id = Some(earlier_id.unwrap_or_else(browser::random_id));
 
@@ -48,7 +53,8 @@ impl Session {
             UNCONFIRMED.set(matches!(result, Err(api::Error::Network)).then(|| request.clone()));
             result
         };
-        self.ask(Pending::Question(message), send).await
+        let shown = files.first().filter(|_| message.trim().is_empty()).map_or(message, |file| file.name.clone());
+        self.ask(Pending::Question(shown), send).await
     }
 
     pub fn regenerate(self, answer: String) {
@@ -57,6 +63,7 @@ impl Session {
             connection: given(setup.connection),
             model: given(setup.model),
             tools: Some(setup.tools),
+            schema: Some(setup.schema.map(Into::into)),
             options: Some(setup.options),
             request_id: Some(browser::random_id()),
             keep_answering: self.preferences.get_untracked().keep_answering,
@@ -111,11 +118,11 @@ impl Session {
         };
 
         let summary = branch.summary.clone();
-        drafts::save_options(chat.as_deref(), None);
+        drafts::save_setup(chat.as_deref(), None);
         if is_still_here {
             let stop = self.stop_requested.get_untracked();
             self.graft(branch);
-            self.keep_unsent_options();
+            self.keep_unsent_setup();
             if stop {
                 self.stop();
             }
@@ -135,7 +142,7 @@ fn given(text: String) -> Option<String> {
 }
 
 /// Only for a request that is harmless to repeat.
-async fn retrying<T, F: Future<Output = api::Result<T>>>(request: impl Fn() -> F) -> api::Result<T> {
+pub(super) async fn retrying<T, F: Future<Output = api::Result<T>>>(request: impl Fn() -> F) -> api::Result<T> {
     for delay in RETRY_DELAYS_MS {
         match request().await {
             Err(api::Error::Network) => TimeoutFuture::new(delay).await,

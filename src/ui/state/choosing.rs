@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::{Session, drafts};
-use crate::chat::{Catalog, MessageView, ModelInfo, Options, Setup};
+use crate::chat::{Catalog, MessageView, ModelInfo, Setup};
 use crate::ui::api;
 use crate::ui::browser::Storage;
 
@@ -20,7 +20,8 @@ pub fn remember_model(connection: &str, model: &str) {
 
 /// A chat goes on as its last answer was asked. Without one, or once its connection is gone, the model in use stays.
 pub(super) fn carried_on(in_use: Setup, views: &[MessageView], catalog: &Catalog) -> Setup {
-    let last = views.last().and_then(|view| view.setup.clone()).unwrap_or_default();
+    let mut last = views.last().and_then(|view| view.setup.clone()).unwrap_or_default();
+    last.tools.retain(|name| catalog.has_tool(name));
     if catalog.connections.iter().any(|connection| connection.id == last.connection) {
         last
     } else {
@@ -42,20 +43,20 @@ impl Session {
         Some((connection.id.clone(), model.cloned().unwrap_or_else(unlisted)))
     }
 
-    pub fn change_options(self, change: impl FnOnce(&mut Options)) {
-        self.setup.update(|setup| change(&mut setup.options));
-        self.keep_unsent_options();
+    pub fn change_setup(self, change: &dyn Fn(&mut Setup)) {
+        self.setup.update(change);
+        self.keep_unsent_setup();
     }
 
-    /// Options reach the server with the next answer. Until then they are a draft.
-    pub(super) fn keep_unsent_options(self) {
+    /// Tools, schema and options reach the server with the next answer. Until then they are a draft.
+    pub(super) fn keep_unsent_setup(self) {
         let last = self.messages.with_untracked(|messages| messages.last()?.view.read_untracked().setup.clone());
-        let options = self.setup.get_untracked().options;
-        let is_unsent = options != last.unwrap_or_default().options;
-        drafts::save_options(self.chat_id().as_deref(), is_unsent.then_some(&options));
+        let (last, next) = (last.unwrap_or_default(), self.setup.get_untracked());
+        let is_unsent = (&next.tools, &next.schema, &next.options) != (&last.tools, &last.schema, &last.options);
+        drafts::save_setup(self.chat_id().as_deref(), is_unsent.then_some(&next));
     }
 
-    /// Applies what only the browser knows: the model that was picked last, and this chat's unsent options.
+    /// Applies what only the browser knows: the model that was picked last, and this chat's unsent choices.
     pub(super) fn recall_choices(self) {
         if let Some((connection, model)) = Storage::Browser.get(MODEL_KEY).split_once(' ')
             && self.setup.read_untracked().connection.is_empty()
@@ -63,9 +64,13 @@ impl Session {
         {
             self.choose_model(connection, model);
         }
-        if let Some(options) = drafts::load_options(self.chat_id().as_deref()) {
-            self.setup.update(|setup| setup.options = options);
+        if let Some(mut draft) = drafts::load_setup(self.chat_id().as_deref()) {
+            draft.tools.retain(|name| self.catalog.read_untracked().has_tool(name));
+            self.setup.update(|setup| {
+                (setup.tools, setup.schema, setup.options) = (draft.tools, draft.schema, draft.options)
+            });
         }
+        self.recall_files();
     }
 
     /// The server answers with the lists that it has, so this asks again while others are on their way.

@@ -1,6 +1,6 @@
-//! Unsent text and options, kept for each chat. `None` is the new chat.
+//! Unsent text, choices and files, kept for each chat. `None` is the new chat.
 
-use crate::chat::Options;
+use crate::chat::{FileInfo, Setup};
 use crate::ui::browser::Storage;
 
 fn key(kind: &str, chat: Option<&str>) -> String {
@@ -15,11 +15,22 @@ pub fn save(chat: Option<&str>, text: &str) {
     Storage::Browser.set(&key("draft", chat), text);
 }
 
-pub(super) fn load_options(chat: Option<&str>) -> Option<Options> {
-    serde_json::from_str(&Storage::Browser.get(&key("options", chat))).ok()
+pub(super) fn load_setup(chat: Option<&str>) -> Option<Setup> {
+    serde_json::from_str(&Storage::Browser.get(&key("setup", chat))).ok()
 }
 
-pub(super) fn save_options(chat: Option<&str>, options: Option<&Options>) {
-    let text = options.and_then(|options| serde_json::to_string(options).ok());
-    Storage::Browser.set(&key("options", chat), &text.unwrap_or_default());
+pub(super) fn save_setup(chat: Option<&str>, setup: Option<&Setup>) {
+    let text = setup.and_then(|setup| serde_json::to_string(setup).ok());
+    Storage::Browser.set(&key("setup", chat), &text.unwrap_or_default());
+}
+
+pub(super) fn load_files(chat: Option<&str>) -> Vec<FileInfo> {
+    serde_json::from_str(&Storage::Browser.get(&key("files", chat))).unwrap_or_default()
+}
+
+pub(super) fn change_files(chat: Option<&str>, change: &dyn Fn(&mut Vec<FileInfo>)) {
+    let mut files = load_files(chat);
+    change(&mut files);
+    let text = serde_json::to_string(&files).ok().filter(|_| !files.is_empty());
+    Storage::Browser.set(&key("files", chat), &text.unwrap_or_default());
 }

@@ -12,7 +12,7 @@ use web_sys::AbortController;
 
 use super::{Session, slots};
 use crate::chat::api::{FEED_ID_SEPARATOR, FeedRequest, Subscription};
-use crate::chat::{Event, MessageView, Position, Status};
+use crate::chat::{CallState, Event, MessageView, Position, Status, ToolCall};
 use crate::ui::api;
 use crate::ui::browser::{self, Storage};
 
@@ -204,6 +204,9 @@ impl Session {
         match &event {
             Event::Delta { text } => {
                 shown.arrivals.update_value(|arrivals| arrivals.push((browser::now_ms(), text.len())))
+            }
+            Event::ToolCall(ToolCall { state: CallState::NeedsApproval { .. }, .. }) => {
+                self.announcement.set(self.texts.approval_needed)
             }
             Event::Done(done) => {
                 self.announcement.set(match done.status {

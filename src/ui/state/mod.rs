@@ -1,14 +1,17 @@
 //! What the chat page knows. It lives as long as the page, so no answer depends on the component that shows it.
 
 mod asking;
+mod attaching;
 mod choosing;
 pub mod drafts;
 mod feed;
 mod navigation;
 mod slots;
+mod tools;
 
 use leptos::prelude::*;
 
+pub use attaching::{Stage, Upload};
 pub use choosing::remember_model;
 
 use super::text::{Texts, texts};
@@ -52,6 +55,7 @@ pub struct Session {
     pub visit: RwSignal<u32>,
     /// For the next answer. A blank model leaves the choice to the server.
     pub setup: RwSignal<Setup>,
+    uploads: RwSignal<Vec<Upload>>,
     pub pending: RwSignal<Option<Pending>>,
     pub stop_requested: RwSignal<bool>,
     /// Whether the view keeps to the end of the chat.
@@ -84,6 +88,7 @@ impl Session {
             messages: RwSignal::new(views.into_iter().map(Shown::new).collect()),
             cost: RwSignal::new(cost),
             visit: RwSignal::new(0),
+            uploads: RwSignal::new(Vec::new()),
             pending: RwSignal::new(None),
             stop_requested: RwSignal::new(false),
             following: RwSignal::new(true),

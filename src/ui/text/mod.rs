@@ -79,6 +79,20 @@ pub struct Texts {
     pub tools: &'static str,
     /// The labels of built-in tools, by name.
     pub tool_labels: [(&'static str, &'static str); 2],
+    pub servers: &'static str,
+    pub servers_hint: &'static str,
+    /// In the order of `ServerState`.
+    pub server_states: [&'static str; 4],
+    /// So many, of so many.
+    pub tools_on: &'static str,
+    pub ask_again: &'static str,
+    pub attach: &'static str,
+    pub uploading: &'static str,
+    pub remove_file: &'static str,
+    pub pasted_name: &'static str,
+    pub paste_as_text: &'static str,
+    /// In the order of `Obstacle`.
+    pub obstacles: [&'static str; 3],
 
     pub choose_model: &'static str,
     pub search_models: &'static str,
@@ -102,6 +116,8 @@ pub struct Texts {
     pub temperature: &'static str,
     pub length_limit: &'static str,
     pub by_default: &'static str,
+    pub schema: &'static str,
+    pub schema_hint: &'static str,
 
     pub you_said: &'static str,
     pub model_said: &'static str,
@@ -122,6 +138,14 @@ pub struct Texts {
     pub failed: &'static str,
     pub cut_by_length: &'static str,
     pub cut_by_filter: &'static str,
+    pub sources: &'static str,
+    pub fits_schema: &'static str,
+    pub raw_json: &'static str,
+    pub copy_json: &'static str,
+    pub download_json: &'static str,
+    pub correct: &'static str,
+    /// What was wrong.
+    pub correct_prompt: &'static str,
 
     /// The model, a cause, the wait.
     pub retrying: &'static str,
@@ -131,6 +155,8 @@ pub struct Texts {
     pub cause_unreachable: &'static str,
     pub cause_other: &'static str,
     pub trimmed: &'static str,
+    pub tools_missing: &'static str,
+    pub files_left_out: &'static str,
     pub queued: &'static str,
     pub loading_model: &'static str,
     pub reading: &'static str,
@@ -140,6 +166,13 @@ pub struct Texts {
     pub tool_done: &'static str,
     pub tool_failed: &'static str,
     pub tool_not_run: &'static str,
+    pub tool_asking: &'static str,
+    pub tool_refused: &'static str,
+    pub tool_cancelled: &'static str,
+    pub approval_needed: &'static str,
+    pub allow_once: &'static str,
+    pub allow_always: &'static str,
+    pub refuse: &'static str,
     pub tool_arguments: &'static str,
     pub tool_result: &'static str,
 

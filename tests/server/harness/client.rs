@@ -53,6 +53,40 @@ impl Client {
         Events::started(self.post(&message_path(start, "regenerate"), request).await).await
     }
 
+    /// Gives the response's status.
+    pub async fn decide(&self, start: &Value, call_id: &str, decision: &str) -> u16 {
+        let request = json!({ "call_id": call_id, "decision": decision });
+        self.post(&message_path(start, "approval"), request).await.status().as_u16()
+    }
+
+    /// The first MCP server, once it is in this state.
+    pub async fn mcp_server(&self, state: &str) -> Value {
+        soon(async {
+            loop {
+                match self.json("/api/mcp").await[0].take() {
+                    server if server["state"] == state => return server,
+                    _ => super::pause(20).await,
+                }
+            }
+        })
+        .await
+    }
+
+    pub async fn upload(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Response {
+        let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
+        soon(self.owner(Method::POST, &format!("/api/files?name={name}")).body(bytes.into()).send()).await.unwrap()
+    }
+
+    /// Gives the file's id.
+    pub async fn attach(&self, name: &str, bytes: impl Into<Vec<u8>>) -> String {
+        let file: Value = self.upload(name, bytes).await.json().await.unwrap();
+        file["id"].as_str().unwrap_or_else(|| panic!("{file}")).into()
+    }
+
+    pub async fn delete(&self, path: &str) {
+        soon(self.owner(Method::DELETE, path).send()).await.unwrap().error_for_status().unwrap();
+    }
+
     pub async fn conversation(&self, start: &Value) -> Value {
         self.json(&format!("/api/conversations/{}", start["conversation_id"].as_str().unwrap())).await
     }
@@ -135,7 +169,8 @@ impl Events {
     }
 
     pub async fn until(&mut self, name: &str) -> Value {
-        while let Some(event) = self.next().await {
+        // Pings would keep a stream that has stalled alive for ever.
+        while let Some(event) = soon(self.next()).await {
             if event.name == name {
                 return event.data;
             }

@@ -10,6 +10,7 @@ pub struct Decoded {
     pub reasoning: String,
     /// Each as its name, a space and its arguments.
     pub calls: Vec<String>,
+    pub sources: Vec<String>,
     pub finish_reason: Option<String>,
     pub cut_short: bool,
     pub usage: Option<(u64, u64)>,
@@ -36,11 +37,13 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, dialect: (Protocol, Qu
     let report = decoder.close(&mut outputs);
 
     let (mut text, mut reasoning, mut fragments) = (String::new(), String::new(), Accumulator::default());
+    let mut sources = Vec::new();
     for output in outputs {
         match output {
             Output::Text(more) => text += &more,
             Output::Reasoning(more) => reasoning += &more,
             Output::CallFragment(fragment) => drop(fragments.push(fragment).unwrap()),
+            Output::Source(source) => sources.push(source.url),
             Output::Notice(notice) => panic!("a decoder has nothing to say of its own: {notice:?}"),
         }
     }
@@ -48,6 +51,7 @@ fn decode<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, dialect: (Protocol, Qu
         text,
         reasoning,
         calls: fragments.take().iter().map(|call| format!("{} {}", call.name, call.arguments)).collect(),
+        sources,
         cut_short: report.was_cut_short(),
         finish_reason: report.finish_reason,
         usage: report.usage.map(|usage| (usage.input_tokens, usage.output_tokens)),

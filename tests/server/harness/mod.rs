@@ -1,6 +1,8 @@
 mod client;
 mod decoding;
+mod mcp;
 mod provider;
+pub mod samples;
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -12,11 +14,22 @@ use tempfile::TempDir;
 
 pub use client::{Client, Events, refusal};
 pub use decoding::{Decoded, decode_at_any_split};
+pub use mcp::McpServer;
 pub use provider::{Call, Provider, chunk, fragment};
 
 pub const TOKEN: &str = "owner-token";
 pub const KEY: &str = "sk-provider-secret";
 pub const NO_PROVIDER: &[(&str, &str)] = &[("OPENAI_BASE_URL", ""), ("OPENAI_API_KEY", "")];
+
+/// One connection for each protocol: `openai` (Responses), `openrouter` (Chat Completions), `anthropic` and `gemini`.
+pub const ALL_PROTOCOLS: &[(&str, &str)] = &[
+    ("OPENAI_DIALECT", "responses"),
+    ("OPENROUTER_BASE_URL", "MOCK"),
+    ("ANTHROPIC_BASE_URL", "ORIGIN"),
+    ("ANTHROPIC_API_KEY", KEY),
+    ("GEMINI_BASE_URL", "ORIGIN"),
+    ("GEMINI_API_KEY", KEY),
+];
 
 /// A server in this process, with its own data folder and provider. As a [`Client`] it is the owner.
 pub struct App {
@@ -41,6 +54,13 @@ impl App {
         Self::open(Provider::start().await, TempDir::new().unwrap(), file, settings, |_| {}).await
     }
 
+    /// With `mcp` as its server `box`, once that is ready. `more` is added to the file, in that server's table.
+    pub async fn with_mcp(mcp: &McpServer, more: &str, settings: &[(&str, &str)]) -> Self {
+        let app = Self::with_file(&format!("[mcp_servers.box]\nurl = '{}'\n{more}", mcp.url), settings).await;
+        app.mcp_server("ready").await;
+        app
+    }
+
     /// With the same data and provider.
     pub async fn restart(self, settings: &[(&str, &str)]) -> Self {
         let lock = std::sync::Arc::downgrade(&self.server.app.generations);
@@ -61,6 +81,7 @@ impl App {
         sources.add_file("brooklet.toml", file).unwrap();
         sources.add_environment(environment(&provider, &data, settings)).unwrap();
         let mut config = Config::parse(&sources).unwrap();
+        config.program = env!("CARGO_BIN_EXE_brooklet").into();
         adjust(&mut config);
         let server = Server::start(config).await.unwrap();
         Self { client: Client::new(&server.app.config.browser_url()), server, provider, data }

@@ -1,0 +1,57 @@
+//! Uploading files, and serving them so that none can run as a page.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+
+use super::AppState;
+use super::access::User;
+use super::extract::{self, Path, Query};
+use crate::chat::{Failure, FileInfo, FileKind};
+use crate::store::now_ms;
+
+#[derive(Deserialize)]
+pub struct UploadQuery {
+    #[serde(default)]
+    name: String,
+}
+
+pub async fn upload(
+    State(app): AppState,
+    User(user): User,
+    Query(query): Query<UploadQuery>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<FileInfo>, Failure> {
+    let bytes = body.map_err(|rejection| extract::unread(rejection, FileInfo::too_large))?;
+    let file = app.generations.files.read(&query.name, bytes.into()).await?;
+    app.store.add_file(&user, file, None, now_ms()).await.map(Json)
+}
+
+/// The media type is one of ours, never the uploader's: HTML and SVG go out as plain text.
+pub async fn download(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Response, Failure> {
+    let (info, (media_type, bytes)) =
+        tokio::try_join!(app.store.file_info(&user, &id), app.store.file_data(&user, &id))?;
+    // A PDF can hold scripts.
+    let disposition = if info.kind == FileKind::Pdf { "attachment" } else { "inline" };
+    let name = utf8_percent_encode(&info.name, NON_ALPHANUMERIC);
+    let headers = [
+        (CONTENT_TYPE, media_type),
+        (CONTENT_DISPOSITION, format!("{disposition}; filename*=UTF-8''{name}")),
+        (
+            CONTENT_SECURITY_POLICY,
+            "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'".into(),
+        ),
+        (CACHE_CONTROL, "private, max-age=86400, immutable".into()),
+    ];
+    Ok((headers, bytes).into_response())
+}
+
+pub async fn discard(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<StatusCode, Failure> {
+    app.store.discard_file(&user, &id).await.map(|()| StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,123 @@
+//! Files. They are in the database, so that a backup or a replica of it has them.
+
+use std::time::Duration;
+
+use sqlx::any::AnyRow;
+use sqlx::{Any, AnyConnection, FromRow};
+
+use super::{Store, rows, storage_failure};
+use crate::chat::{Code, Failure, FileInfo};
+
+/// How long a file waits in a draft.
+pub const UNSENT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+pub struct StoredFile {
+    pub info: FileInfo,
+    pub media_type: String,
+    pub data: Vec<u8>,
+    pub text: String,
+}
+
+macro_rules! delete_unsent {
+    ($condition:literal) => {
+        concat!(
+            "DELETE FROM files WHERE ",
+            $condition,
+            " AND NOT EXISTS (SELECT 1 FROM conversation_files l WHERE l.file_id = files.id)"
+        )
+    };
+}
+
+impl Store {
+    /// Without a conversation, it waits for a message to name it. Files that have waited too long go.
+    pub async fn add_file(
+        &self,
+        user: &str,
+        file: StoredFile,
+        conversation_id: Option<String>,
+        now_ms: i64,
+    ) -> Result<FileInfo, Failure> {
+        let StoredFile { info, media_type, data, text } = file;
+        let insert = sqlx::query(
+            "INSERT INTO files (id, user_id, created_at, info, media_type, extracted, data)
+            VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
+        .bind(info.id.clone())
+        .bind(user.to_owned())
+        .bind(now_ms)
+        .bind(rows::to_json(&info).map_err(storage_failure)?)
+        .bind(media_type)
+        .bind(text.into_bytes())
+        .bind(data);
+        let sweep = sqlx::query(delete_unsent!("created_at < $1")).bind(now_ms - UNSENT_LIFETIME.as_millis() as i64);
+        self.writer
+            .write(|connection| {
+                Box::pin(async move {
+                    sweep.execute(&mut *connection).await?;
+                    insert.execute(&mut *connection).await?;
+                    if let Some(conversation_id) = conversation_id {
+                        link(connection, &conversation_id, &info.id).await?;
+                    }
+                    Ok(info)
+                })
+            })
+            .await
+    }
+
+    /// One that is in a chat stays.
+    pub async fn discard_file(&self, user: &str, id: &str) -> Result<(), Failure> {
+        let delete = sqlx::query(delete_unsent!("id = $1 AND user_id = $2")).bind(id.to_owned()).bind(user.to_owned());
+        self.writer.write(|connection| Box::pin(delete.execute(connection))).await.map(drop)
+    }
+
+    pub async fn file_info(&self, user: &str, id: &str) -> Result<FileInfo, Failure> {
+        let (info,): (String,) =
+            self.file_row("SELECT info FROM files WHERE id = $1 AND user_id = $2", user, id).await?;
+        rows::from_json(&info).map_err(storage_failure)
+    }
+
+    /// With its media type.
+    pub async fn file_data(&self, user: &str, id: &str) -> Result<(String, Vec<u8>), Failure> {
+        self.file_row("SELECT media_type, data FROM files WHERE id = $1 AND user_id = $2", user, id).await
+    }
+
+    pub async fn file_text(&self, user: &str, id: &str) -> Result<String, Failure> {
+        let (text,) = self.file_row("SELECT extracted FROM files WHERE id = $1 AND user_id = $2", user, id).await?;
+        Ok(String::from_utf8_lossy_owned(text))
+    }
+
+    async fn file_row<T>(&self, sql: &'static str, user: &str, id: &str) -> Result<T, Failure>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        let row = sqlx::query_as::<Any, T>(sql).bind(id).bind(user).fetch_optional(&self.pool).await;
+        row.map_err(storage_failure)?.ok_or_else(gone)
+    }
+}
+
+pub(super) fn gone() -> Failure {
+    Failure::new(Code::NotFound, "There is no such file. It may have been removed: attach it again.")
+}
+
+pub(super) async fn exists(connection: &mut AnyConnection, id: &str) -> sqlx::Result<bool> {
+    Ok(sqlx::query("SELECT 1 FROM files WHERE id = $1").bind(id).fetch_optional(connection).await?.is_some())
+}
+
+/// Does nothing if the conversation has been deleted.
+pub(super) async fn link(connection: &mut AnyConnection, conversation_id: &str, id: &str) -> sqlx::Result<()> {
+    let insert = sqlx::query(
+        "INSERT INTO conversation_files (conversation_id, file_id) SELECT id, $2 FROM conversations WHERE id = $1
+        ON CONFLICT DO NOTHING",
+    );
+    insert.bind(conversation_id).bind(id).execute(connection).await.map(drop)
+}
+
+/// Those of a conversation's files that no other has.
+pub(super) async fn delete_with(connection: &mut AnyConnection, user: &str, conversation_id: &str) -> sqlx::Result<()> {
+    let delete = sqlx::query(
+        "DELETE FROM files WHERE user_id = $1
+        AND id IN (SELECT file_id FROM conversation_files WHERE conversation_id = $2)
+        AND NOT EXISTS (SELECT 1 FROM conversation_files l WHERE l.file_id = files.id AND l.conversation_id <> $2)",
+    );
+    delete.bind(user).bind(conversation_id).execute(connection).await.map(drop)
+}
