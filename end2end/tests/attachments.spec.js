@@ -117,7 +117,7 @@ test('a file that cannot be used says why before anything is sent', async ({ cha
   await chat.pick('blind');
   await chat.box.fill('Read these');
   await pick(chat, image, scan, file('a.docx', 'PK\x03\x04\0'), file('big.log', Buffer.alloc(25_000_001, 'x')));
-  const causes = [/cannot see images/, /only scanned pages/, /a\.docx is not a kind of file/, /over 25 MB/];
+  const causes = [/cannot see images/, /only scanned pages/, /of a kind that cannot/, /over 25 MB/];
   await expect(uploads(chat)).toHaveText(causes);
   await chat.button('Remove a.docx').click();
   await chat.button('Remove big.log').click();

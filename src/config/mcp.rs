@@ -46,15 +46,26 @@ pub fn servers(sources: &Sources) -> Result<Vec<Declaration>> {
     entries.retain(|(name, ..)| !sources.mcp_servers.contains_key(name));
     entries.extend(sources.mcp_servers.iter().map(|(name, entry)| (name.clone(), entry.clone(), true)));
 
-    let declare = |(name, entry, is_strict): (String, Value, bool)| {
-        declaration(&name, entry, is_strict, &sources.environment)
-            .with_context(|| format!("MCP server `{name}`"))
-            .transpose()
+    let declare = |(name, entry, is_ours): (String, Value, bool)| match declaration(
+        &name,
+        entry,
+        is_ours,
+        &sources.environment,
+    ) {
+        // One entry that suits only its own client must not keep Brooklet from starting.
+        Err(error) if !is_ours => {
+            let transport = Transport::Unusable(format!("Its entry cannot be used: {error}."));
+            Some(Ok(Declaration { name, transport, auto_approve: Vec::new() }))
+        }
+        result => result.with_context(|| format!("MCP server `{name}`")).transpose(),
     };
     entries.into_iter().filter_map(declare).collect()
 }
 
-fn declaration(name: &str, entry: Value, is_strict: bool, variables: &Variables) -> Result<Option<Declaration>> {
+fn declaration(name: &str, mut entry: Value, is_strict: bool, variables: &Variables) -> Result<Option<Declaration>> {
+    if let Value::Object(fields) = &mut entry {
+        fields.retain(|_, field| !field.is_null());
+    }
     // The parser's message would quote the value, which may be a key.
     let entry = Entry::deserialize(entry).map_err(|_| {
         anyhow!("`command`, `cwd` and `url` take text, `args` and `auto_approve` lists, and `env` and `headers` tables")
@@ -89,14 +100,19 @@ fn declaration(name: &str, entry: Value, is_strict: bool, variables: &Variables)
 
 type Variables = HashMap<String, String>;
 
-/// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
+/// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`, and two names of Cursor's and VS Code's.
 fn expand(mut text: &str, variables: &Variables) -> Result<String> {
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("${")
         && let Some((reference, after)) = rest.split_once('}')
     {
         let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, value)| (name, Some(value)));
-        let value = variables.get(name.trim_prefix("env:")).map(String::as_str).filter(|value| !value.is_empty());
+        let value = match name {
+            "workspaceFolder" => Some("."),
+            "userHome" => variables.get("HOME").or(variables.get("USERPROFILE")).map(String::as_str),
+            name => variables.get(name.trim_prefix("env:")).map(String::as_str),
+        };
+        let value = value.filter(|value| !value.is_empty() || default.is_none());
         let value =
             value.or(default).with_context(|| format!("${{{name}}} is not set. Set it, or write its value there"))?;
         expanded.extend([before, value]);

@@ -250,6 +250,7 @@ mod tests {
             "files": { "command": "npx", "args": ["${A}/${env:A}${B:-b}", 1], "env": { "PORT": 80 }, "timeout": 60 },
             "off": { "command": "${UNSET}", "disabled": true },
             "web": { "type": "http", "serverUrl": "https://a.example/mcp", "headers": { "X-Key": "${A}" } },
+            "socket": { "url": "ws://a.example", "env": null },
             "ours": { "command": "theirs" } } }"#;
         std::fs::write(&file, format!("\u{feff}{}", servers.replace('\n', "\r\n"))).unwrap();
         let environment = [("BROOKLET_MCP_CONFIG", file.path().to_str().unwrap()), ("A", "a")];
@@ -257,8 +258,14 @@ mod tests {
         let describe = |server: &tools::mcp::Declaration| match &server.transport {
             tools::mcp::Transport::Stdio { command, args, env, .. } => format!("{command} {args:?} {env:?}"),
             tools::mcp::Transport::Http { url, headers } => format!("{url} {headers:?}"),
+            tools::mcp::Transport::Unusable(reason) => reason[..37].into(),
         };
-        let expected = [r#"npx ["a/ab", "1"] {"PORT": "80"}"#, r#"https://a.example/mcp {"x-key": "a"}"#, "ours [] {}"];
+        let expected = [
+            r#"npx ["a/ab", "1"] {"PORT": "80"}"#,
+            r#"https://a.example/mcp {"x-key": "a"}"#,
+            "Its entry cannot be used: `url`: give",
+            "ours [] {}",
+        ];
         assert_eq!(config.mcp.servers.iter().map(describe).collect::<Vec<_>>(), expected);
     }
 

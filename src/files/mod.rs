@@ -41,7 +41,7 @@ impl Reader {
 
     pub async fn read_image(&self, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
         if !image::is_image(&bytes) {
-            return Err(unsupported(format!("{name} is not PNG, JPEG, GIF or WebP.")));
+            return Err(unsupported("The file is not PNG, JPEG, GIF or WebP."));
         }
         self.read(name, bytes).await
     }
@@ -55,7 +55,7 @@ impl Reader {
             text::read(&bytes)
         };
         let Reading { kind, media_type, text, pictures, converted } =
-            reading.map_err(|failure| Failure { message: format!("{name} {}", failure.message), ..failure })?;
+            reading.map_err(|failure| Failure { message: format!("The file {}", failure.message), ..failure })?;
         let data = if converted.is_empty() { bytes } else { converted };
         let (id, bytes, text_bytes) = (uuid::Uuid::now_v7().to_string(), data.len() as u64, text.len() as u64);
         Ok(StoredFile { info: FileInfo { id, name, kind, bytes, text_bytes, pictures }, media_type, data, text })
@@ -87,7 +87,7 @@ fn explain(trouble: Trouble) -> Failure {
     }
 }
 
-/// Its message follows the file's name.
+/// Its message follows "The file".
 fn unsupported(message: impl Into<String>) -> Failure {
     Failure::new(Code::UnsupportedFile, message)
 }

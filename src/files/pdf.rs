@@ -17,6 +17,7 @@ const MAX_WHOLE_PAGES: usize = 100;
 const MAX_WHOLE_BYTES: usize = 10_000_000;
 /// Glyphs are drawn in thousandths of the font's size.
 const EM: f64 = 1000.0;
+const LIGATURES: [&str; 7] = ["ff", "fi", "fl", "ffi", "ffl", "st", "st"];
 
 pub(super) fn is_pdf(bytes: &[u8]) -> bool {
     bytes.trim_prefix("\u{feff}".as_bytes()).trim_ascii_start().starts_with(b"%PDF-")
@@ -32,7 +33,7 @@ pub(super) fn read(bytes: Vec<u8>) -> Result<Reading, Failure> {
         LoadPdfError::Invalid => unsupported("is damaged, and cannot be read as a PDF."),
     })?;
 
-    let (cache, mut text) = (InterpreterCache::new(), String::new());
+    let (cache, mut text, mut has_text) = (InterpreterCache::new(), String::new(), false);
     for (number, page) in (1..).zip(pdf.pages().iter()) {
         let mut lines = Lines::default();
         let mut context = Context::new(
@@ -45,12 +46,15 @@ pub(super) fn read(bytes: Vec<u8>) -> Result<Reading, Failure> {
         interpret_page(page, &mut context, &mut lines);
         if lines.text.contains(char::is_alphanumeric) {
             text += &format!("[Page {number}]\n{}\n\n", lines.text.trim());
+            has_text = true;
+        } else {
+            text += &format!("[Page {number} is blank or a scan, and cannot be shown to you.]\n\n");
         }
         if text.len() > MAX_TEXT_BYTES {
             return Err(too_much_text());
         }
     }
-    text.truncate(text.trim_end().len());
+    text.truncate(if has_text { text.trim_end().len() } else { 0 });
 
     let pictures = Some(pdf.pages().len()).filter(|&pages| is_plain && pages <= MAX_WHOLE_PAGES).unwrap_or(0) as u64;
     if text.is_empty() && pictures == 0 {
@@ -89,6 +93,7 @@ impl Lines {
         }
         match glyph.as_unicode() {
             Some(BfString::Char(' ')) if self.text.ends_with(char::is_whitespace) => {}
+            Some(BfString::Char(c @ 'ﬀ'..='ﬆ')) => self.text += LIGATURES[c as usize - 'ﬀ' as usize],
             Some(BfString::Char(c)) if !c.is_control() => self.text.push(c),
             Some(BfString::String(letters)) => self.text += &letters,
             _ => self.text.push(char::REPLACEMENT_CHARACTER),

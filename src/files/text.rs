@@ -8,7 +8,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Reading, Failure> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return Err(unsupported(
-            "is not a kind of file that can be attached. Save it as PDF or UTF-8 text, or as PNG, JPEG, GIF or WebP.",
+            "is of a kind that cannot be attached. Save it as PDF or UTF-8 text, or as PNG, JPEG, GIF or WebP.",
         ));
     }
     if is_malformed {

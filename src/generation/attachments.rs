@@ -3,11 +3,13 @@
 use super::Generations;
 use super::backoff::is_refusal;
 use crate::chat::{Code, Failure, FileInfo, FileKind, Message, ModelInfo, Obstacle, Role};
-use crate::providers::{Content, Contents};
+use crate::providers::{Connection, Content, Contents};
 
 /// For the images and PDFs of one request. As base64 they then stay under every vendor's limit.
 const MAX_WHOLE_BYTES: u64 = 14_000_000;
 const MAX_PICTURES: u64 = 100;
+/// In a refusal of an image. The last is from servers that take no list as a message's content.
+const BLIND: [&str; 4] = ["image", "vision", "multimodal", "string"];
 
 impl Generations {
     pub(super) async fn files_named(&self, user: &str, ids: &[String]) -> Result<Vec<FileInfo>, Failure> {
@@ -52,20 +54,28 @@ impl Generations {
 /// The files of a branch in order, with `None` for an image that it is not safe to send.
 ///
 /// A model that cannot see refuses a whole chat for one image. So where it is not known whether it can, it gets only
-/// the images that the user has attached, and none of those that it has refused before.
+/// the images that the user has attached since it last refused one.
 pub(super) fn wanted(
     history: &[Message],
     answer: &Message,
-    (connection, model): (&str, &ModelInfo),
+    connection: &Connection,
+    model: &ModelInfo,
 ) -> Vec<Option<FileInfo>> {
-    let was_refused = |answer: &Message| {
-        let error = answer.outcome.as_ref().and_then(|outcome| outcome.error.as_ref());
-        answer.author() == (connection, &model.id) && error.is_some_and(is_refusal)
+    let refused_an_image = |answer: &Message| {
+        let error =
+            answer.outcome.as_ref().and_then(|outcome| outcome.error.as_ref()).filter(|error| is_refusal(error));
+        let said = error.map_or_default(|error| error.message.to_lowercase());
+        answer.author() == (&connection.id, &model.id) && BLIND.iter().any(|word| said.contains(word))
     };
-    let messages = || history.iter().chain([answer]);
+    let last_refusal = history.iter().rposition(refused_an_image);
+    let takes_tools_images =
+        connection.endpoint.as_ref().is_none_or(|endpoint| !endpoint.preset.quirks.no_user_after_tool);
     let mut files = Vec::new();
-    for (message, next) in messages().zip(messages().skip(1).map(Some).chain([None])) {
-        let is_safe = model.vision.is_some() || message.role == Role::User && !next.is_some_and(was_refused);
+    for (index, message) in history.iter().chain([answer]).enumerate() {
+        let is_safe = match message.role {
+            Role::User => model.vision.is_some() || Some(index) > last_refusal,
+            Role::Assistant => model.vision.is_some() && takes_tools_images,
+        };
         files.extend(message.files().map(|file| (is_safe || file.kind != FileKind::Image).then(|| file.clone())));
     }
     files

@@ -47,7 +47,7 @@ impl Target {
         }
 
         let (history, info) = (&history[self.window.start..], self.facts.clone().into_info(self.model.clone()));
-        let wanted = attachments::wanted(history, &answer.message(), (&self.connection.id, &info));
+        let wanted = attachments::wanted(history, &answer.message(), &self.connection, &info);
         let (files, left_out) = generations.load_files(&answer.user, wanted, &info).await?;
         if std::mem::replace(&mut self.announced_files, left_out) < left_out {
             answer.append(Part::Notice(Notice::FilesLeftOut { files: left_out }));

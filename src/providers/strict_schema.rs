@@ -31,8 +31,10 @@ pub fn closed(schema: &Value) -> Option<Value> {
     let is =
         |kind: &str| schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.contains(&kind.into()));
     if is("object") {
-        // Closed, an object with no properties could only be empty.
-        kept.get("properties")?;
+        // Closed, it could only be empty, or could have none of the properties of its choices.
+        if kept.get("properties")?.as_object()?.is_empty() || kept.contains_key("anyOf") || kept.contains_key("$ref") {
+            return None;
+        }
         kept.insert("additionalProperties".into(), false.into());
     }
     let has_shape = ["type", "enum", "const", "$ref", "anyOf"].iter().any(|keyword| kept.contains_key(*keyword));
@@ -83,6 +85,8 @@ mod tests {
             json!({}),
             json!({ "type": "object" }),
             json!({ "type": "array" }),
+            json!({ "type": "object", "properties": {} }),
+            json!({ "type": "object", "properties": { "b": { "const": 1 } }, "oneOf": [{ "type": "string" }] }),
             json!({ "type": "object", "properties": {}, "additionalProperties": { "type": "string" } }),
             json!({ "allOf": [{ "type": "string" }] }),
         ] {

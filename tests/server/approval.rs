@@ -111,6 +111,24 @@ async fn a_call_that_was_waiting_at_a_stop_or_a_restart_never_runs() {
     assert_eq!(mcp.count("tools/call"), 0);
 }
 
+#[tokio::test]
+async fn regenerate_asks_before_it_repeats_a_call_even_of_a_trusted_tool() {
+    let mcp = McpServer::start().await;
+    let app = App::with_mcp(&mcp, "auto_approve = ['write']", &[]).await;
+    let mut first = asking(&app, &["write"]).await;
+    mcp.call().await.text("Paid");
+    app.provider.call().await.refuse(429, json!({}));
+    assert_eq!(first.rest().await["status"], "failed");
+
+    let mut again = app.regenerate(&first.start, json!({})).await;
+    let mut call = app.provider.call().await;
+    call.delta(fragment(0, Some(("same", "box__write")), r#"{"path":"a"}"#));
+    call.delta(fragment(1, Some(("new", "box__write")), r#"{"path":"b"}"#)).finish("tool_calls");
+    mcp.call().await.text("Paid");
+    assert_eq!(again.until("tool_result").await["id"], "new");
+    assert_eq!((&again.all("tool_call")[2]["status"], mcp.count("tools/call")), (&json!("needs_approval"), 2));
+}
+
 /// The arguments as JSON text, and the value that a tool must get if it runs.
 fn random_arguments(rng: &mut fastrand::Rng, id: usize) -> (String, Option<Value>) {
     let text: String =

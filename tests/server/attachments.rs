@@ -87,11 +87,14 @@ async fn a_model_gets_what_it_can_read_and_a_new_file_that_it_cannot_is_refused(
 #[tokio::test]
 async fn an_image_that_a_model_has_refused_does_not_sink_the_chat() {
     let app = App::start().await;
-    let (mut events, call) = app.ask(json!({ "message": "See", "files": [app.attach("a.png", png()).await] })).await;
-    assert!(call.body.to_string().contains("image_url"));
-    call.refuse(400, json!({ "error": { "message": "unknown variant `image_url`" } }));
-    assert_eq!(events.rest().await["status"], "failed");
-    assert!(!app.ask(reply(&events.start, "Then just talk")).await.1.body.to_string().contains("image_url"));
+    let start = app.exchange(json!({ "files": [app.attach("a.png", png()).await], "model": "second" }), "Seen").await;
+    for reason in ["temperature is too high", "unknown variant `image_url`"] {
+        let (mut events, call) = app.ask(reply(&start, "And you?")).await;
+        assert!(call.body.to_string().contains("image_url"));
+        call.refuse(400, json!({ "error": { "message": reason } }));
+        assert_eq!(events.rest().await["status"], "failed");
+    }
+    assert!(!app.ask(reply(&start, "Then just talk")).await.1.body.to_string().contains("image_url"));
 }
 
 #[tokio::test]

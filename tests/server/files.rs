@@ -67,7 +67,10 @@ async fn a_pdfs_words_lines_and_pages_are_told_apart() {
         "BT /F 12 Tf 14 TL 72 700 Td [(K) 20 (ern) -10 (ed) -280 (words)] TJ (Caf\\351) ' 0 -40 Td 2 Tr (Bold) Tj ET";
     let turned = "BT /F 12 Tf 0 1 -1 0 99 99 Tm [(Turned) -300 (text)] TJ ET";
     let text = text_of(&app, "a.pdf", pdf(&[first, SCAN, turned], "")).await;
-    assert_eq!(text, "[Page 1]\nKerned words\nCafé\n\nBold\n\n[Page 3]\nTurned text");
+    assert_eq!(
+        text,
+        "[Page 1]\nKerned words\nCafé\n\nBold\n\n[Page 2 is blank or a scan, and cannot be shown to you.]\n\n[Page 3]\nTurned text"
+    );
 }
 
 #[tokio::test]
@@ -78,7 +81,7 @@ async fn a_file_that_cannot_be_used_is_refused_with_its_cause() {
     let mut vast = picture(1, 1, ImageFormat::Gif);
     vast[6..10].fill(0xff);
     for (bytes, expected, cause) in [
-        (b"PK\x03\x04\x14\0".to_vec(), "unsupported_file", "not a kind of file"),
+        (b"PK\x03\x04\x14\0".to_vec(), "unsupported_file", "of a kind that cannot"),
         (b"\0\0\0\x18ftypheic".to_vec(), "unsupported_file", "PNG, JPEG"),
         (b"caf\xe9".to_vec(), "unsupported_file", "not in UTF-8"),
         (b"\xef\xbb\xbf\r\n".to_vec(), "unsupported_file", "is empty"),

@@ -104,7 +104,10 @@ async fn text_json_images_and_errors_reach_the_user_and_the_model() {
 
     let mut call = app.provider.call().await;
     let messages = call.body["messages"].clone();
-    assert_eq!(messages[2]["content"], "Look\n[Image 2 is not PNG, JPEG, GIF or WebP.]\n[Attached: \"Image 1\"]");
+    assert_eq!(
+        messages[2]["content"],
+        "Look\n[Image 2 was left out. The file is not PNG, JPEG, GIF or WebP.]\n[Attached: \"Image 1\"]"
+    );
     assert_eq!(messages[3]["content"], r#"{"z":1,"a":2}"#);
     let cut = messages[4]["content"].as_str().unwrap();
     assert!(cut.starts_with("Error: 한") && cut.len() < MAX_RESULT_BYTES + 100 && cut.contains("[Cut at"));
@@ -189,6 +192,7 @@ async fn a_redirect_to_another_origin_gets_no_request_and_is_named() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_child_that_keeps_failing_shows_its_last_words_without_its_keys_and_is_tried_less_often() {
+    const TRIES_AT_EACH_START: usize = 2;
     let folder = tempfile::tempdir().unwrap();
     let file = format!(
         "[mcp_servers.box]\ncommand = 'sh'\nargs = ['-c', 'echo >> starts; echo no luck with $TOKEN >&2']\n\
@@ -197,9 +201,31 @@ async fn a_child_that_keeps_failing_shows_its_last_words_without_its_keys_and_is
     );
     let (began, app) = (std::time::Instant::now(), App::with_file(&file, &[]).await);
     assert!(app.mcp_server("down").await["problem"].as_str().unwrap().ends_with("\nno luck with [hidden]"));
-    until(async || std::fs::read(folder.path().join("starts")).unwrap().len() >= 3).await;
+    until(async || std::fs::read(folder.path().join("starts")).unwrap().len() > 2 * TRIES_AT_EACH_START).await;
     assert!(began.elapsed().as_secs() >= 3, "it did not wait one second, and then two");
     assert!(
         app.json("/api/mcp").await[1]["problem"].as_str().unwrap().contains("`no-such-program` could not be started")
     );
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_child_that_dies_at_anything_but_a_handshake_is_given_one_and_its_keys_stay_out_of_results() {
+    let script = r#"
+        answer() { id=${line#*\"id\":}; echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%,*},\"result\":$1}"; }
+        while read -r line; do case $line in
+            *server/discover*) exit 1 ;;
+            *\"initialize\"*) answer '{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"old","version":"1"}}' ;;
+            *tools/list*) answer '{"tools":[{"name":"read","inputSchema":{"type":"object"}}]}' ;;
+            *tools/call*) answer "{\"isError\":true,\"content\":[{\"type\":\"text\",\"text\":\"$API_KEY $DB\"}]}" ;;
+        esac; done"#;
+    let script_file = tempfile::NamedTempFile::new().unwrap();
+    let path = script_file.path();
+    std::fs::write(path, script).unwrap();
+    let env = "{ API_KEY = 'hunter2hunter2', DB = 'postgres://app:swordfish@db/notes' }";
+    let file = format!("[mcp_servers.box]\ncommand = 'sh'\nargs = [{path:?}]\nenv = {env}\n{TRUSTED}");
+    let app = App::with_file(&file, &[]).await;
+    app.mcp_server("ready").await;
+    let result = asking(&app, &["read"]).await.until("tool_result").await;
+    assert_eq!(result["content"], "[hidden] postgres://app:[hidden]@db/notes");
 }

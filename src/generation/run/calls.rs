@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
 use super::{Run, call_part, cite};
-use crate::chat::{CallState, Failure, Part, Source, ToolResult};
+use crate::chat::{CallState, Failure, Part, Source, ToolCall, ToolResult};
 use crate::generation::answer::Cause;
 use crate::generation::{Answer, Generations};
 use crate::providers::transcript::Echo;
@@ -36,8 +36,12 @@ impl Run<'_> {
         for (call, judged) in calls.into_iter().zip(judged) {
             let state = match judged {
                 Ok(valid) => {
-                    let (arguments, waits) =
-                        (valid.arguments.clone(), valid.needs_approval() && !allowed.contains(&call.name));
+                    let arguments = valid.arguments.clone();
+                    // Regenerate must not send a mail or make a payment again unasked.
+                    let is_same =
+                        |made: &ToolCall| made.name == call.name && made.state.arguments() == Some(&arguments);
+                    let is_repeat = valid.has_effects() && self.calls_made.iter().any(is_same);
+                    let waits = is_repeat || valid.needs_approval() && !allowed.contains(&call.name);
                     running.push(see_through(generations, answer, call.id.clone(), valid));
                     if waits { CallState::NeedsApproval { arguments } } else { CallState::Ready { arguments } }
                 }
@@ -96,7 +100,7 @@ async fn see_through(generations: &Generations, answer: &Answer, id: String, cal
         };
         match store.await {
             Ok(image) => result.images.push(image),
-            Err(failure) => result.content += &format!("\n[{failure}]"),
+            Err(failure) => result.content += &format!("\n[Image {number} was left out. {failure}]"),
         }
     }
     Ending::Ran(result, sources)

@@ -46,11 +46,13 @@ pub(super) struct Run<'a> {
     tally: Tally,
     round_has_text: bool,
     source_urls: HashSet<String>,
+    /// What other answers to the same question have called.
+    calls_made: Vec<ToolCall>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(generations: &'a Generations, answer: &'a Answer, target: Target, equipment: Equipment) -> Self {
-        let (call, fingerprint, outputs, fragments, round_has_text, source_urls) = Default::default();
+        let (call, fingerprint, outputs, fragments, round_has_text, source_urls, calls_made) = Default::default();
         let tally = Tally::new();
         Self {
             generations,
@@ -64,6 +66,7 @@ impl<'a> Run<'a> {
             tally,
             round_has_text,
             source_urls,
+            calls_made,
         }
     }
 
@@ -154,12 +157,17 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    async fn history(&self, turn: Arc<Turn>) -> Result<Vec<Message>, Failure> {
+    async fn history(&mut self, turn: Arc<Turn>) -> Result<Vec<Message>, Failure> {
         if let Some((question, Parent::NewConversation | Parent::None)) = &turn.question {
             return Ok(vec![question.clone()]);
         }
         let conversation = self.generations.store.conversation(&turn.user, &turn.answer.conversation_id).await?;
         let question_id = turn.answer.parent_id.as_deref().unwrap_or_default();
+        let siblings = conversation.messages.iter().filter(|message| message.parent_id == turn.answer.parent_id);
+        self.calls_made.extend(siblings.flat_map(|answer| &answer.parts).filter_map(|part| match part {
+            Part::ToolCall(call @ ToolCall { state: CallState::Ready { .. }, .. }) => Some(call.clone()),
+            _ => None,
+        }));
         Ok(conversation.path_to(question_id).into_iter().cloned().collect())
     }
 

@@ -24,7 +24,7 @@ pub fn request_body(prompt: &Prompt, quirks: Quirks) -> Value {
                 let result = |call: &Replayed| json!({ "role": "tool", "tool_call_id": id(&call.id), "content": call.result_text() });
                 messages.extend(reply.calls.iter().map(result));
                 let images: Vec<_> = reply.images().cloned().collect();
-                if !images.is_empty() && !quirks.no_user_after_tool {
+                if !images.is_empty() {
                     messages.push(user("These images are from the tools above.", &images));
                 }
             }

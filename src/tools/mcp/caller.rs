@@ -30,7 +30,9 @@ impl Caller {
         let peer = status.read().peer.clone();
         let peer = peer.ok_or_else(|| format!("The server {} is down, so the call was not made.", declaration.name))?;
         let cause = match tokio::time::timeout(*call_timeout, self.exchange(&peer, arguments)).await {
-            Ok(Ok(outcome)) => return Ok(outcome),
+            Ok(Ok(outcome)) => {
+                return Ok(Outcome { text: content::cut(declaration.without_keys(&outcome.text)), ..outcome });
+            }
             Ok(Err(cause)) => content::cut(declaration.redact(&cause)),
             Err(_) => format!("It took over {call_timeout:?} (BROOKLET_TOOL_TIMEOUT), and was cancelled."),
         };

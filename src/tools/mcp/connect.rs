@@ -24,11 +24,13 @@ const INHERITED: &[&str] = cfg_select! {
     windows => &["PATH", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "SYSTEMROOT", "TEMP"],
     _ => &["PATH", "HOME"],
 };
+const ENDED: &str = "It ended before it was ready.";
 const LAST_WORDS_BYTES: usize = 16 * 1024;
 
 pub type Session = RunningService<RoleClient, Handler>;
 
 /// It offers a server nothing: no sampling, no roots and no questions to the user.
+#[derive(Clone)]
 pub struct Handler {
     pub tools_changed: Arc<Notify>,
 }
@@ -36,6 +38,7 @@ pub struct Handler {
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
         ClientConfig::new(ClientCapabilities::default(), Implementation::new("brooklet", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -64,10 +67,23 @@ impl LastWords {
 }
 
 pub async fn connect(transport: &Transport, handler: Handler, last_words: &LastWords) -> Result<Session, String> {
-    let lifecycle = ClientLifecycleMode::Auto {
+    let either = ClientLifecycleMode::Auto {
         preferred_versions: vec![ProtocolVersion::V_2026_07_28],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
+    match open(transport, handler.clone(), last_words, either).await {
+        // Servers on the Python SDK of early 2025 crash at a first message that is not the handshake.
+        Err(cause) if cause == ENDED => open(transport, handler, last_words, ClientLifecycleMode::Initialize).await,
+        result => result,
+    }
+}
+
+async fn open(
+    transport: &Transport,
+    handler: Handler,
+    last_words: &LastWords,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Session, String> {
     let session = match transport {
         Transport::Stdio { command, args, env, cwd } => {
             let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
@@ -82,9 +98,11 @@ pub async fn connect(transport: &Transport, handler: Handler, last_words: &LastW
                         "`{command}` could not be started: {error}. Check that it is installed, or give its whole path."
                     )
                 })?;
+            last_words.0.lock().clear();
             stderr.map(|stderr| tokio::spawn(last_words.clone().keep(stderr)));
             handler.serve_with_lifecycle(child, lifecycle).await
         }
+        Transport::Unusable(reason) => return Err(reason.clone()),
         Transport::Http { url, headers } => {
             let client = client_for(url).default_headers(headers.clone()).redirect(redirects()).build();
             let client = client.map_err(|error| cause_of(&error))?;
@@ -111,8 +129,9 @@ fn redirects() -> Policy {
 fn describe_start(error: ClientInitializeError) -> String {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe_start(*fallback),
+        ClientInitializeError::TransportError { error, .. } if error.error.is::<std::io::Error>() => ENDED.into(),
         ClientInitializeError::TransportError { error, .. } => describe_transport(&error),
-        ClientInitializeError::ConnectionClosed(_) => "It ended before it was ready.".into(),
+        ClientInitializeError::ConnectionClosed(_) => ENDED.into(),
         other => format!("It does not speak MCP as expected: {other}."),
     }
 }

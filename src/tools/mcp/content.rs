@@ -22,7 +22,7 @@ pub fn outcome(result: CallToolResult) -> Outcome {
         result.structured_content.iter().for_each(|value| links_in_json(value, &mut outcome.sources));
         texts.iter().for_each(|text| links_in_text(text, &mut outcome.sources));
     }
-    Outcome { text: cut(texts.join("\n")), ..outcome }
+    Outcome { text: texts.join("\n"), ..outcome }
 }
 
 pub fn cut(mut text: String) -> String {

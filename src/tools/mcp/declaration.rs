@@ -8,6 +8,8 @@ use url::Url;
 
 /// Anything shorter is no secret, and would match ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
+/// In the name of a variable that holds a key.
+const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "AUTH"];
 
 /// Holds keys, and so is not `Debug`.
 #[derive(Clone)]
@@ -20,22 +22,56 @@ pub struct Declaration {
 
 #[derive(Clone)]
 pub enum Transport {
-    Stdio { command: String, args: Vec<String>, env: BTreeMap<String, String>, cwd: Option<PathBuf> },
-    Http { url: Url, headers: HeaderMap },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+        cwd: Option<PathBuf>,
+    },
+    Http {
+        url: Url,
+        headers: HeaderMap,
+    },
+    /// An entry in another client's file that we cannot follow, with the reason.
+    Unusable(String),
 }
 
 impl Declaration {
+    /// For a tool's result, in which the server's folders and addresses must stay readable.
+    pub(super) fn without_keys(&self, text: &str) -> String {
+        let given: Vec<&str> = match &self.transport {
+            Transport::Stdio { args, env, .. } => {
+                let is_key = |name: &str| KEY_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+                let passwords = args
+                    .iter()
+                    .chain(env.values())
+                    .filter_map(|value| Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1));
+                env.iter().filter(|(name, _)| is_key(name)).map(|(_, value)| &**value).chain(passwords).collect()
+            }
+            Transport::Http { url, headers } => headers
+                .values()
+                .filter_map(|value| value.to_str().ok())
+                .chain(url.query())
+                .chain(url.password())
+                .collect(),
+            Transport::Unusable(_) => Vec::new(),
+        };
+        hide(&given, text)
+    }
+
     /// For a server's complaints, which may quote what it was started with. A key can be in any part of that.
     pub(super) fn redact(&self, text: &str) -> String {
         let given: Vec<&str> = match &self.transport {
             Transport::Stdio { args, env, .. } => args.iter().chain(env.values()).map(String::as_str).collect(),
-            Transport::Http { url, headers } => {
-                let values = headers.values().filter_map(|value| value.to_str().ok());
-                values.chain(url.path().split('/')).chain(url.query()).chain(url.password()).collect()
-            }
+            Transport::Http { url, .. } => url.path().split('/').collect(),
+            Transport::Unusable(_) => Vec::new(),
         };
-        let words = given.iter().flat_map(|value| value.split([' ', '=', '&']));
-        let secrets = given.iter().copied().chain(words).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        secrets.fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
+        self.without_keys(&hide(&given, text))
     }
+}
+
+fn hide(values: &[&str], text: &str) -> String {
+    let words = values.iter().flat_map(|value| value.split([' ', '=', '&']));
+    let secrets = values.iter().copied().chain(words).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+    secrets.fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
 }

@@ -5,6 +5,7 @@ mod connect;
 mod content;
 mod declaration;
 mod names;
+mod portable;
 mod server;
 
 use std::collections::HashSet;

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 use rmcp::{Peer, RoleClient};
-use serde_json::json;
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::{sleep, timeout};
 
 use super::connect::{Handler, LastWords, connect, describe};
+use super::portable::portable;
 use super::{Caller, Declaration, names};
 use crate::chat::{ServerInfo, ServerState, ToolInfo, ToolSpec};
 use crate::tools::{Runner, Tool, Validator};
@@ -173,15 +173,11 @@ impl Server {
     }
 
     async fn compile(self: &Arc<Self>, tool: &rmcp::model::Tool) -> Result<Listed, String> {
-        let mut parameters = (*tool.input_schema).clone();
-        // OpenAI refuses a schema without these, and they change nothing that it allows.
-        parameters.entry("type").or_insert(json!("object"));
-        parameters.entry("properties").or_insert(json!({}));
-        let schema = self.validator.compile(parameters.into()).await?;
+        let schema = self.validator.compile((*tool.input_schema).clone().into()).await?;
         let spec = ToolSpec {
             name: names::tool(&self.prefix, &tool.name),
             description: tool.description.as_deref().unwrap_or_default().into(),
-            parameters: (*schema.source).clone(),
+            parameters: portable(&tool.input_schema),
         };
         let runner = Runner::Mcp(Caller { server: self.clone(), name: tool.name.to_string() });
         Ok(Listed {

@@ -67,8 +67,9 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
     };
     let next_steps = move || {
         let view = view.read_untracked();
-        let was_cut =
-            !text_of(&view).is_empty() && (view.status != Status::Complete || finish_reason(&view) == "length");
+        let has_work =
+            view.blocks.iter().any(|block| matches!(block, Block::Text { .. } | Block::Tool { result: Some(_), .. }));
+        let was_cut = has_work && (view.status != Status::Complete || finish_reason(&view) == "length");
         let follow_up = match &view.error {
             Some(failure) if failure.code == Code::InvalidOutput => {
                 Some(follow_up("quiet continue", texts.correct, fill(texts.correct_prompt, &[&failure.message])))
