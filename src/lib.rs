@@ -32,3 +32,5 @@ pub mod providers;
 pub mod store;
 #[cfg(feature = "ssr")]
 pub mod tools;
+#[cfg(feature = "ssr")]
+pub mod transfer;

@@ -57,7 +57,7 @@ export async function inspect(page, state) {
   const { violations } = await new AxeBuilder({ page }).analyze();
   const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
   expect(serious.map(({ id, nodes }) => `${state}: ${id}: ${nodes[0].html}`)).toEqual([]);
-  for (const box of await page.locator('main, .scroller, :popover-open').all()) {
+  for (const box of await page.locator('main, .scroller, :popover-open, dialog[open]').all()) {
     expect(await box.evaluate((element) => element.scrollWidth - element.clientWidth), state).toBe(0);
   }
 }

@@ -24,10 +24,27 @@ pub struct SendRequest {
     pub schema: Option<Value>,
     /// By default, those of the answer that is replied to.
     pub options: Option<Options>,
+    /// Further models, whose answers become siblings of the first.
+    #[serde(default)]
+    pub compare: Vec<Rival>,
+    /// A new chat is kept only in memory.
+    #[serde(default)]
+    pub temporary: bool,
     pub request_id: Option<String>,
     /// The answer goes on to its end with nobody watching.
     #[serde(default)]
     pub keep_answering: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rival {
+    pub connection: Option<String>,
+    pub model: String,
+}
+
+impl Rival {
+    pub const MAX: usize = 2;
 }
 
 /// Tells a null field from an absent one.
@@ -86,6 +103,8 @@ pub struct FeedRequest {
     pub answers: Vec<Subscription>,
     /// Stay open until every answer has ended. Otherwise the feed closes as soon as it has caught up.
     pub follow: bool,
+    /// The id of the last `changed` event. With it, the feed also tells of changes to chats, and stays open for them.
+    pub version: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -98,22 +117,17 @@ pub struct Subscription {
 /// Stands between the answer's id and the event's own id in a feed.
 pub const FEED_ID_SEPARATOR: char = '/';
 
+/// The feed's event whose data lists the chats that have changed, or is null if any may have.
+pub const CHANGED: &str = "changed";
+
 /// On every response, so that an open page notices an upgrade.
 pub const BUILD_HEADER: &str = "brooklet-build";
 
 /// Consecutive messages of one branch. There are earlier ones if the first has a parent.
+/// Answers that are being compared come side by side at the end.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Branch {
-    #[serde(flatten)]
     pub summary: Summary,
     pub cost: Cost,
     pub messages: Vec<MessageView>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct ConversationList {
-    pub conversations: Vec<Summary>,
-    /// Pass as `?after=` to get the next page.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<String>,
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Done, Failure, FileInfo, Notice, Setup, Source, ToolCall, ToolResult};
+use super::{Done, Failure, FileInfo, Notice, Setup, Source, ToolCall, ToolResult, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,7 +58,7 @@ pub enum Part {
     Source(Source),
     /// The answer, once it has ended normally and passed its schema.
     Structured(Value),
-    /// Attached to a user's message.
+    /// Attached to a user's message, or to an imported answer.
     File(FileInfo),
 }
 
@@ -66,6 +66,26 @@ pub enum Part {
 pub struct Outcome {
     pub error: Option<Failure>,
     pub done: Done,
+}
+
+impl Outcome {
+    /// For an answer whose ending we did not see.
+    pub fn bare(status: Status, model: &str, usage: Usage) -> Self {
+        let (finish_reason, cost_usd, ttft_ms, elapsed_ms, reasoning_ms, billing_after_stop) = Default::default();
+        let model = model.into();
+        let done = Done {
+            status,
+            finish_reason,
+            model,
+            usage,
+            cost_usd,
+            ttft_ms,
+            elapsed_ms,
+            reasoning_ms,
+            billing_after_stop,
+        };
+        Self { error: None, done }
+    }
 }
 
 /// Holds hidden reasoning, and so is not `Serialize`: clients get a [`super::MessageView`].

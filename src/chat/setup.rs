@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Setup {
     pub connection: String,
     pub model: String,
     pub tools: Vec<String>,
     /// The JSON text of the schema that the answer must fit. Text keeps the layout that the user typed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
-    #[serde(default)]
     pub options: Options,
 }
 

@@ -8,17 +8,30 @@ use super::{Cost, Message, MessageView, Reasoning};
 
 const TITLE_CHARS: usize = 60;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// How the ids of a temporary chat, its messages and its files begin.
+pub const TEMPORARY: &str = "tmp-";
+
+pub fn is_temporary(id: &str) -> bool {
+    id.starts_with(TEMPORARY)
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub id: String,
     pub title: String,
-    /// The leaf of the branch that is shown, and that the next message continues.
+    /// The leaf of the branch that is shown, and that the next message continues. Blank if no message is left.
     pub current_id: String,
     pub created_at: i64,
     pub updated_at: i64,
+    pub pinned: bool,
+    pub archived: bool,
+    /// Blank for none.
+    pub folder: String,
+    /// The current answer and its siblings are shown side by side, until one is picked.
+    pub comparing: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Conversation {
     pub summary: Summary,
     /// Oldest first, so a parent comes before its children.
@@ -53,6 +66,15 @@ impl Conversation {
         newest
     }
 
+    /// The current message and its siblings.
+    pub fn rivals(&self) -> Vec<&Message> {
+        let current = self.messages.iter().rfind(|message| message.id == self.summary.current_id);
+        self.messages
+            .iter()
+            .filter(|message| current.is_some_and(|current| current.parent_id == message.parent_id))
+            .collect()
+    }
+
     pub fn cost(&self) -> Cost {
         let mut cost = Cost::default();
         for outcome in self.messages.iter().filter_map(|message| message.outcome.as_ref()) {
@@ -74,16 +96,17 @@ impl Conversation {
     }
 }
 
-/// The opening words of a message, on one line.
+/// The opening words of a message.
 pub fn title_from(message: &str) -> String {
-    let words = message.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    Some(one_line(message, TITLE_CHARS)).filter(|title| !title.is_empty()).unwrap_or("Untitled".into())
+}
+
+/// With single spaces, and an ellipsis where it had to be cut.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
-    let title: String = chars.by_ref().take(TITLE_CHARS).collect();
-    match (title.is_empty(), chars.next()) {
-        (true, _) => "Untitled".into(),
-        (false, Some(_)) => format!("{}…", title.trim_end()),
-        (false, None) => title,
-    }
+    let line: String = chars.by_ref().take(max_chars).collect();
+    if chars.next().is_some() { format!("{}…", line.trim_end()) } else { line }
 }
 
 #[cfg(test)]
@@ -95,7 +118,7 @@ mod tests {
     fn conversation() -> Conversation {
         let edges = [("q", None), ("a1", Some("q")), ("a2", Some("q")), ("q2", Some("a1")), ("other", None)];
         Conversation {
-            summary: Summary { id: "".into(), title: "".into(), current_id: "".into(), created_at: 0, updated_at: 0 },
+            summary: Summary::default(),
             messages: edges.map(|(id, parent)| message(id, parent, Role::User, vec![])).into(),
         }
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Done, Event, Failure, FileInfo, Message, Notice, Position, Reasoning, Role, Setup, Source, Status, ToolCall,
+    Done, Event, Failure, FileInfo, Message, Notice, Part, Position, Reasoning, Role, Setup, Source, Status, ToolCall,
     ToolResult,
 };
 
@@ -23,7 +23,7 @@ pub struct MessageView {
     /// The latest of each kind that still holds.
     pub notices: Vec<Notice>,
     pub blocks: Vec<Block>,
-    /// A user's attachments.
+    /// Its attachments.
     pub files: Vec<FileInfo>,
     pub sources: Vec<Source>,
     /// Absent unless the answer has passed a schema. It may be JSON's null.
@@ -62,7 +62,11 @@ impl MessageView {
             setup: (message.role == Role::Assistant).then(|| message.setup.clone()),
             notices: Vec::new(),
             blocks: Vec::new(),
-            files: message.files().filter(|_| message.role == Role::User).cloned().collect(),
+            files: message
+                .parts
+                .iter()
+                .filter_map(|part| if let Part::File(file) = part { Some(file.clone()) } else { None })
+                .collect(),
             sources: Vec::new(),
             structured: None,
             error: None,

@@ -1,8 +1,9 @@
 //! The `brooklet` command.
 
 mod serve;
+mod transfer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs, io};
 
@@ -49,12 +50,23 @@ fn command() -> Command {
     };
     let config_help =
         format!("The settings file [env: {CONFIG_VARIABLE}] [default: {DEFAULT_CONFIG}, if there is one]");
+    let file = |help| Arg::new("file").value_name("FILE").value_parser(clap::value_parser!(PathBuf)).help(help);
     Command::new("brooklet")
         .version(env!("CARGO_PKG_VERSION"))
         .about("A self-hosted chat app for language models. With no command, it serves.")
         .arg(Arg::new("config").long("config").value_name("FILE").help(config_help).global(true))
         .args(SETTINGS.iter().map(flag))
         .subcommand(Command::new("link").about("Print a fresh single-use link that signs the owner in"))
+        .subcommand(
+            Command::new("import")
+                .about("Add the chats of an export from ChatGPT, Claude, Open WebUI, LibreChat or Brooklet")
+                .arg(file("The ZIP or JSON").required(true)),
+        )
+        .subcommand(
+            Command::new("export")
+                .about("Write all chats and their files to an archive that `import` takes")
+                .arg(file("The ZIP to make [default: brooklet-DATE.zip]")),
+        )
         .subcommands(JOBS.map(|job| Command::new(job.name).hide(true)))
 }
 
@@ -64,8 +76,11 @@ fn dispatch(arguments: &ArgMatches) -> Result<()> {
     }
     let config = Config::parse(&sources(arguments)?)?;
     let runtime = tokio::runtime::Runtime::new()?;
-    match arguments.subcommand_name() {
-        Some("link") => runtime.block_on(print_link(&config)),
+    let file = |arguments: &ArgMatches| arguments.get_one::<PathBuf>("file").cloned();
+    match arguments.subcommand() {
+        Some(("link", _)) => runtime.block_on(print_link(&config)),
+        Some(("import", arguments)) => runtime.block_on(transfer::import(&config, file(arguments).unwrap_or_default())),
+        Some(("export", arguments)) => transfer::export(runtime.handle(), &config, file(arguments)),
         _ => runtime.block_on(serve::serve(config)),
     }
 }
@@ -86,13 +101,17 @@ fn sources(arguments: &ArgMatches) -> Result<Sources> {
 }
 
 async fn print_link(config: &Config) -> Result<()> {
+    println!("{}", sign_in_link(config, &existing_store(config).await?).await?);
+    Ok(())
+}
+
+async fn existing_store(config: &Config) -> Result<Store> {
     ensure!(
         Store::exists(&config.data_dir),
         "no server has kept its data in {}. Start one first, or give this command the same BROOKLET_DATA_DIR",
         config.data_dir.display()
     );
-    println!("{}", sign_in_link(config, &Store::open(&config.data_dir).await?).await?);
-    Ok(())
+    Store::open(&config.data_dir).await
 }
 
 /// The secret is in the fragment, which browsers do not send, so no access log gets it.

@@ -90,6 +90,7 @@ impl Config {
                 reasoning: sources.required("BROOKLET_SHOW_REASONING", reasoning)?,
                 retries: sources.required("BROOKLET_RETRIES", retries)?,
                 fallbacks: sources.optional("BROOKLET_FALLBACKS", providers::fallbacks)?.unwrap_or_default(),
+                title_model: sources.optional("BROOKLET_TITLE_MODEL", |name| name.to_owned().try_into())?,
             },
             mcp: tools::mcp::Settings {
                 servers: mcp::servers(sources)?,

@@ -41,6 +41,7 @@ const OWN: &[Setting] = &[
         "How often a model that fails for now is asked again, before its first output",
     ),
     plain("BROOKLET_FALLBACKS", None, "The models to ask in turn after that, as connection:model with commas between"),
+    plain("BROOKLET_TITLE_MODEL", None, "A model that writes the title of each new chat, as connection:model"),
     plain("BROOKLET_MCP_CONFIG", None, "A JSON file with `mcpServers`, such as another client's"),
     plain("BROOKLET_TOOL_TIMEOUT", Some("120s"), "How long an MCP call may take, once it has been allowed"),
     secret("BROOKLET_SECRET", "Encrypts saved keys; by default, secret.key in the data folder does"),

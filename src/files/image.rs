@@ -20,6 +20,13 @@ pub(super) fn is_image(bytes: &[u8]) -> bool {
     image::guess_format(bytes).is_ok_and(|format| format.reading_enabled()) && bytes.contains(&0)
 }
 
+/// The media type of what could be a result of [`read`].
+pub(super) fn type_if_fit(bytes: &[u8]) -> Option<&'static str> {
+    let format =
+        image::guess_format(bytes).ok().filter(|format| matches!(format, ImageFormat::Png | ImageFormat::Jpeg))?;
+    (bytes.len() <= MAX_BYTES).then(|| format.to_mime_type())
+}
+
 pub(super) fn read(bytes: &[u8]) -> Result<Reading, Failure> {
     let damaged = |error: ImageError| unsupported(format!("is damaged, and cannot be read as an image ({error})."));
     let format = image::guess_format(bytes).map_err(damaged)?;

@@ -39,15 +39,29 @@ impl Reader {
         Self(Confined::new(&JOB, program))
     }
 
-    pub async fn read_image(&self, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
+    pub async fn read_image(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
         if !image::is_image(&bytes) {
             return Err(unsupported("The file is not PNG, JPEG, GIF or WebP."));
         }
-        self.read(name, bytes).await
+        self.read(id, name, bytes).await
+    }
+
+    /// For a file from one of our own archives. An image there is fit already, and writing it anew would blur it.
+    pub async fn restore(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
+        let Some(media_type) = image::type_if_fit(&bytes) else { return self.read(id, name, bytes).await };
+        let info = FileInfo {
+            id,
+            name: tidy(name),
+            kind: FileKind::Image,
+            bytes: bytes.len() as u64,
+            text_bytes: 0,
+            pictures: 1,
+        };
+        Ok(StoredFile { info, media_type: media_type.into(), data: bytes, text: String::new() })
     }
 
     /// A file's kind is told from its bytes, never from its name.
-    pub async fn read(&self, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
+    pub async fn read(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
         let name = tidy(name);
         let reading = if image::is_image(&bytes) || pdf::is_pdf(&bytes) {
             self.0.run(&bytes).await.map_err(explain).and_then(|output| decoded(&output))
@@ -57,7 +71,7 @@ impl Reader {
         let Reading { kind, media_type, text, pictures, converted } =
             reading.map_err(|failure| Failure { message: format!("The file {}", failure.message), ..failure })?;
         let data = if converted.is_empty() { bytes } else { converted };
-        let (id, bytes, text_bytes) = (uuid::Uuid::now_v7().to_string(), data.len() as u64, text.len() as u64);
+        let (bytes, text_bytes) = (data.len() as u64, text.len() as u64);
         Ok(StoredFile { info: FileInfo { id, name, kind, bytes, text_bytes, pictures }, media_type, data, text })
     }
 }

@@ -4,6 +4,7 @@ mod answer;
 mod approval;
 mod attachments;
 mod backoff;
+mod branches;
 mod presence;
 mod run;
 mod saver;
@@ -11,6 +12,7 @@ mod start;
 mod structured;
 mod tally;
 mod target;
+mod titles;
 mod viewer;
 mod window;
 
@@ -18,7 +20,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -56,6 +57,8 @@ pub struct Policy {
     pub retries: u32,
     /// For a model that has no list of its own.
     pub fallbacks: Vec<ModelName>,
+    /// Without one, a title is the opening of its chat.
+    pub title_model: Option<ModelName>,
 }
 
 pub struct Generations {
@@ -121,16 +124,6 @@ impl Generations {
         answer.cancel(Cause::Stop);
         answer.ended().await;
         Ok(answer)
-    }
-
-    /// Its running answers are stopped afterwards, when no other can begin.
-    pub async fn delete_conversation(&self, user: &str, id: &str) -> Result<(), Failure> {
-        self.store.delete_conversation(user, id).await?;
-        let is_its = |answer: &&Arc<Answer>| answer.user == user && answer.message().conversation_id == id;
-        let running: Vec<_> = self.registry.borrow().running.values().filter(is_its).cloned().collect();
-        running.iter().for_each(|answer| answer.cancel(Cause::Stop));
-        join_all(running.iter().map(|answer| answer.ended())).await;
-        Ok(())
     }
 
     /// Restarts the grace period of a conversation's answers, whose page is about to open.

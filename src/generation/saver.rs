@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use tokio::sync::{Notify, watch};
 
 use super::Registry;
-use crate::chat::{Done, Failure, Mark, Message, Outcome, Part, Status, Usage};
+use crate::chat::{Failure, Mark, Message, Outcome, Part, Status, Usage, is_temporary};
 use crate::store::{Lease, Piece, Store};
 
 /// Leaves time for the commit within the one second that a crash may cost.
@@ -42,6 +42,8 @@ pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver
             }
             after.insert(id.clone(), progress);
         }
+        // A crash ends a temporary chat anyway.
+        pieces.retain(|piece| !is_temporary(&piece.message_id));
         // After a failure, the next pieces start from the same marks.
         if pieces.is_empty() || store.append(pieces).await.is_ok() {
             saved = after;
@@ -53,18 +55,8 @@ pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver
 pub(super) async fn recover(store: &Store, lease: &Lease) -> Result<(), Failure> {
     let interrupt = async |mut answer: Message| {
         let written = |part: &Part| if let Part::Text(text) | Part::Reasoning(text) = part { text.len() } else { 0 };
-        let done = Done {
-            status: Status::Interrupted,
-            finish_reason: None,
-            model: answer.author().1.into(),
-            usage: Usage::estimate(0, answer.parts.iter().map(written).sum()),
-            cost_usd: None,
-            ttft_ms: None,
-            elapsed_ms: 0,
-            reasoning_ms: None,
-            billing_after_stop: None,
-        };
-        answer.outcome = Some(Outcome { error: None, done });
+        let usage = Usage::estimate(0, answer.parts.iter().map(written).sum());
+        answer.outcome = Some(Outcome::bare(Status::Interrupted, answer.author().1, usage));
         tracing::warn!(message_id = %answer.id, status = %"interrupted", ended_by = %"crash", "answer");
         store.finish(&answer).await
     };

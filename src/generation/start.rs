@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 use super::run::{Equipment, Run};
 use super::target::Target;
 use super::{Answer, Generations, attachments, structured};
-use crate::chat::api::{RegenerateRequest, SendRequest};
-use crate::chat::{Code, Failure, Message, Options, Part, Role, Setup};
+use crate::chat::api::{RegenerateRequest, Rival, SendRequest};
+use crate::chat::{Code, Failure, Message, Options, Part, Role, Setup, is_temporary};
 use crate::providers::Connection;
-use crate::store::{Begun, Parent, Turn, now_ms};
+use crate::store::{Begun, Parent, Turn, new_id, now_ms};
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_TOOL_NAMES: usize = 1000;
@@ -40,24 +40,58 @@ impl Generations {
             (None, None) => Options::default(),
         };
         let (tools, schema) = (request.tools.unwrap_or_default(), request.schema.map(structured::text_of));
-        let choice = self
-            .choose(request.connection, request.model, Setup { tools, schema, options, ..Setup::default() })
-            .await?;
-        let files = self.files_named(user, &request.files).await?;
-        if !files.is_empty() {
-            let model = &choice.setup.model;
-            attachments::check(&files, &choice.connection.facts(model).await.into_info(model.clone()))?;
+        if request.compare.len() > Rival::MAX {
+            return refuse("`compare` takes at most two further models.");
+        }
+        let is_temporary = request.conversation_id.as_deref().map_or(request.temporary, is_temporary);
+        if request.temporary && !is_temporary {
+            return refuse("Only a new chat can be temporary.");
+        }
+        let (wishes, files) =
+            (Setup { tools, schema, options, ..Setup::default() }, self.files_named(user, &request.files).await?);
+        let (mut choices, is_compared) = (Vec::new(), !request.compare.is_empty());
+        let rivals = request.compare.into_iter().map(|rival| (rival.connection, Some(rival.model)));
+        for (connection, model) in [(request.connection, request.model)].into_iter().chain(rivals) {
+            let choice = self.choose(connection, model, wishes.clone()).await?;
+            if !files.is_empty() {
+                let model = &choice.setup.model;
+                attachments::check(&files, &choice.connection.facts(model).await.into_info(model.clone()))?;
+            }
+            choices.push(choice);
         }
 
-        let conversation_id = request.conversation_id.unwrap_or_else(new_id);
         let question = Message {
             parts: files.into_iter().map(Part::File).chain([Part::Text(request.message)]).collect(),
-            ..new_message(conversation_id.clone(), None, Role::User, Setup::default())
+            ..new_message(
+                request.conversation_id.unwrap_or_else(|| new_id(is_temporary)),
+                None,
+                Role::User,
+                Setup::default(),
+            )
         };
-        let answer = new_message(conversation_id, Some(question.id.clone()), Role::Assistant, choice.setup.clone());
-        let turn =
-            Turn { user: user.into(), request_id: request.request_id, question: Some((question, parent)), answer };
-        self.launch(turn, choice, request.keep_answering).await
+        let (user, request_id, choice) = (user.to_owned(), request.request_id, choices.remove(0));
+        let answer = new_message(
+            question.conversation_id.clone(),
+            Some(question.id.clone()),
+            Role::Assistant,
+            choice.setup.clone(),
+        );
+        let turn = Turn { user: user.clone(), request_id, question: Some((question, parent)), answer, is_compared };
+        let first = self.launch(turn, choice, request.keep_answering).await?;
+        for (number, choice) in (2..).zip(choices) {
+            // Under the stored question, which is an earlier one if the request is a repeat.
+            let (conversation_id, question_id) =
+                (first.message().conversation_id.clone(), first.message().parent_id.clone());
+            let answer = new_message(conversation_id, question_id.clone(), Role::Assistant, choice.setup.clone());
+            let request_id = question_id.map(|id| format!("answer {number} to {id}"));
+            self.launch(
+                Turn { user: user.clone(), request_id, question: None, answer, is_compared },
+                choice,
+                request.keep_answering,
+            )
+            .await?;
+        }
+        Ok(first)
     }
 
     pub async fn regenerate(
@@ -84,7 +118,7 @@ impl Generations {
 
         let answer = new_message(conversation_id, parent_id, Role::Assistant, choice.setup.clone());
         self.launch(
-            Turn { user: user.into(), request_id: request.request_id, question: None, answer },
+            Turn { user: user.into(), request_id: request.request_id, question: None, answer, is_compared: false },
             choice,
             request.keep_answering,
         )
@@ -98,22 +132,31 @@ impl Generations {
         model: Option<String>,
         wishes: Setup,
     ) -> Result<Choice, Failure> {
-        check_options(&wishes.options)?;
-        if wishes.tools.len() > MAX_TOOL_NAMES {
-            return Err(Failure::new(Code::TooLarge, format!("`tools` takes at most {MAX_TOOL_NAMES} names.")));
-        }
-        let connection = self.providers.connection(connection.as_deref())?;
-        let (tools, missing_servers) = self.tools.select(&wishes.tools)?;
-        let schema = match &wishes.schema {
-            Some(text) => Some(structured::compile(&self.tools.validator, text).await?),
-            None => None,
-        };
+        let (equipment, connection) = (self.equip(&wishes).await?, self.providers.connection(connection.as_deref())?);
         let model = match model {
             Some(model) => check_name("model", &model).map(|()| model)?,
             None => connection.default_model().await?,
         };
         let setup = Setup { connection: connection.id.clone(), model, ..wishes };
-        Ok(Choice { connection, equipment: Equipment { tools, missing_servers, schema }, setup })
+        Ok(Choice { connection, equipment, setup })
+    }
+
+    /// Whether an answer could be asked for with its tools, schema and options.
+    pub async fn check(&self, setup: &Setup) -> Result<(), Failure> {
+        self.equip(setup).await.map(drop)
+    }
+
+    async fn equip(&self, setup: &Setup) -> Result<Equipment, Failure> {
+        check_options(&setup.options)?;
+        if setup.tools.len() > MAX_TOOL_NAMES {
+            return Err(Failure::new(Code::TooLarge, format!("`tools` takes at most {MAX_TOOL_NAMES} names.")));
+        }
+        let (tools, missing_servers) = self.tools.select(&setup.tools)?;
+        let schema = match &setup.schema {
+            Some(text) => Some(structured::compile(&self.tools.validator, text).await?),
+            None => None,
+        };
+        Ok(Equipment { tools, missing_servers, schema })
     }
 
     async fn launch(
@@ -143,6 +186,9 @@ impl Generations {
             match generations.commit(&turn).await {
                 Ok(None) => {
                     let _ = reply.send(Ok(answer.clone()));
+                    if let Some((question, Parent::NewConversation)) = &turn.question {
+                        generations.write_title(&turn.user, question);
+                    }
                     run.until_stored(turn, keep_answering).await;
                 }
                 Ok(Some(earlier)) => drop(reply.send(Ok(earlier))),
@@ -195,10 +241,13 @@ fn check_options(options: &Options) -> Result<(), Failure> {
     Err(Failure::new(Code::BadRequest, message))
 }
 
-fn new_id() -> String {
-    uuid::Uuid::now_v7().to_string()
-}
-
 fn new_message(conversation_id: String, parent_id: Option<String>, role: Role, setup: Setup) -> Message {
-    Message { id: new_id(), conversation_id, parent_id, created_at: now_ms(), setup, ..Message::blank(role) }
+    Message {
+        id: new_id(is_temporary(&conversation_id)),
+        conversation_id,
+        parent_id,
+        created_at: now_ms(),
+        setup,
+        ..Message::blank(role)
+    }
 }

@@ -40,7 +40,8 @@ impl Target {
     ) -> Result<(Box<dyn Call>, String), Failure> {
         let tool_bytes = extras.tools.iter().map(|spec| spec.description.len() + spec.parameters.to_string().len());
         let schema_bytes = extras.schema.map_or(0, |schema| schema.to_string().len());
-        let system_bytes = answer.message().setup.options.system.as_ref().map_or(0, String::len);
+        let system_bytes =
+            extras.instructions.len() + answer.message().setup.options.system.as_ref().map_or(0, String::len);
         self.window.fit(history, &answer.message(), system_bytes + schema_bytes + tool_bytes.sum::<usize>());
         if std::mem::replace(&mut self.announced_messages, self.window.start) != self.window.start {
             answer.append(Part::Notice(self.window.notice()));

@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use super::access::{self, User};
@@ -64,5 +65,5 @@ pub async fn structured(State(app): AppState, User(user): User, Path(id): Path<S
 
 fn stream(app: &App, answer: Arc<Answer>, position: Position) -> Response {
     let viewer = Viewer::new(answer, position, app.config.answers.reasoning, None);
-    sse::respond(sse::events(viewer, true), app.config.heartbeat)
+    sse::respond(sse::events(viewer, true).map(sse::frame), app.config.heartbeat)
 }

@@ -1,4 +1,4 @@
-//! The routes that read and delete chats.
+//! The routes that read and change chats.
 
 use axum::Json;
 use axum::extract::State;
@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::access::User;
 use super::extract::{Body, Path, Query};
 use super::{App, AppState};
-use crate::chat::api::{Branch, ConversationList, SelectRequest};
+use crate::chat::api::{Branch, SelectRequest};
+use crate::chat::history::{ChatChange, ConversationList, ListQuery};
 use crate::chat::{Conversation, Cost, Failure, MessageView, Summary};
+use crate::store::now_ms;
 
+pub const LIST_PAGE: usize = 50;
 /// How many messages a page gets at a time.
 const BRANCH_PAGE: usize = 20;
 
@@ -21,10 +24,15 @@ pub struct BranchQuery {
 }
 
 #[derive(Deserialize)]
-pub struct ListQuery {
+pub struct DeleteQuery {
     #[serde(default)]
-    q: String,
-    after: Option<String>,
+    forever: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ForkRequest {
+    message_id: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -47,7 +55,7 @@ pub async fn list(
     User(user): User,
     Query(query): Query<ListQuery>,
 ) -> Result<Json<ConversationList>, Failure> {
-    app.store.conversations(&user, &query.q, query.after.as_deref()).await.map(Json)
+    app.store.conversations(&user, &query, LIST_PAGE).await.map(Json)
 }
 
 pub async fn whole(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Whole>, Failure> {
@@ -58,8 +66,57 @@ pub async fn whole(State(app): AppState, User(user): User, Path(id): Path<String
     Ok(Json(Whole { cost: conversation.cost(), summary: conversation.summary, messages }))
 }
 
-pub async fn delete(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<StatusCode, Failure> {
-    app.generations.delete_conversation(&user, &id).await.map(|()| StatusCode::NO_CONTENT)
+pub async fn change(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+    Body(change): Body<ChatChange>,
+) -> Result<Json<Summary>, Failure> {
+    app.store.change(&user, &id, change, None).await?;
+    app.store.summary(&user, &id).await.map(Json)
+}
+
+pub async fn fork(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+    Body(request): Body<ForkRequest>,
+) -> Result<Json<Summary>, Failure> {
+    app.generations.fork(&user, &id, request.message_id.as_deref()).await.map(Json)
+}
+
+pub async fn delete(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+    Query(query): Query<DeleteQuery>,
+) -> Result<StatusCode, Failure> {
+    app.generations.delete_conversation(&user, &id, if query.forever { 0 } else { now_ms() }).await?;
+    if query.forever {
+        app.store.purge(now_ms()).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn restore(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Summary>, Failure> {
+    app.store.set_deleted(&user, &id, None).await?;
+    app.store.summary(&user, &id).await.map(Json)
+}
+
+pub async fn delete_message(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+) -> Result<StatusCode, Failure> {
+    app.generations.delete_message(&user, &id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+pub async fn restore_message(
+    State(app): AppState,
+    User(user): User,
+    Path(id): Path<String>,
+) -> Result<StatusCode, Failure> {
+    app.store.set_message_deleted(&user, &id, None).await.map(|_| StatusCode::NO_CONTENT)
 }
 
 pub async fn cost(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Cost>, Failure> {
@@ -79,18 +136,13 @@ pub async fn branch(
     }))
 }
 
-/// Makes the newest branch through a message the current one.
 pub async fn select(
     State(app): AppState,
     User(user): User,
     Path(id): Path<String>,
     Body(request): Body<SelectRequest>,
 ) -> Result<Json<Branch>, Failure> {
-    let mut conversation = app.generations.conversation(&user, &id).await?;
-    let leaf = conversation.newest_leaf_under(&request.message_id).ok_or_else(|| Failure::not_found("message"))?;
-    conversation.summary.current_id = leaf.to_owned();
-    app.store.set_current(&user, &id, &conversation.summary.current_id).await?;
-    Ok(Json(current_branch(&app, conversation)))
+    Ok(Json(current_branch(&app, app.generations.select(&user, &id, &request.message_id).await?)))
 }
 
 /// For a page, which will subscribe to what is running.
@@ -102,8 +154,13 @@ pub fn current_branch(app: &App, conversation: Conversation) -> Branch {
 
 /// The last `count` messages on the way to `id`.
 pub fn branch_until(app: &App, conversation: Conversation, id: &str, count: usize) -> Branch {
-    let path = conversation.path_to(id);
-    let messages =
-        conversation.views(path[path.len().saturating_sub(count)..].iter().copied(), app.config.answers.reasoning);
+    let mut path = conversation.path_to(id);
+    path.drain(..path.len().saturating_sub(count));
+    let rivals = if conversation.summary.comparing { conversation.rivals() } else { Vec::new() };
+    if rivals.iter().any(|rival| rival.id == id) {
+        path.pop();
+        path.extend(rivals);
+    }
+    let messages = conversation.views(path, app.config.answers.reasoning);
     Branch { cost: conversation.cost(), summary: conversation.summary, messages }
 }

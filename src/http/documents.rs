@@ -2,7 +2,7 @@
 
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT_LANGUAGE, CONTENT_SECURITY_POLICY};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
@@ -10,13 +10,14 @@ use leptos_axum::ResponseOptions;
 
 use super::access::{self, Owner, User};
 use super::extract::Path;
-use super::{App, AppState, assets, connections, conversations, refusal, tools};
+use super::{App, AppState, assets, connections, conversations, parts, refusal, tools};
 use crate::chat::{Code, Failure};
+use crate::ui::parts::Words;
 use crate::ui::{self, Boot, ChatData, Page, Preferences};
 
 pub async fn new_chat(State(app): AppState, user: Result<User, Failure>, request: Request) -> Response {
-    match chat(&app, user, None).await {
-        Ok(Page::Chat(data)) if data.catalog.connections.is_empty() && data.list.conversations.is_empty() => {
+    match chat(&app, user, None, preferences(request.headers())).await {
+        Ok(Page::Chat(data)) if data.catalog.connections.is_empty() && !data.has_chats => {
             Redirect::to("/setup").into_response()
         }
         page => render(&app, page, request).await,
@@ -33,7 +34,7 @@ pub async fn stored_chat(
     Path(id): Path<String>,
     request: Request,
 ) -> Response {
-    render(&app, chat(&app, user, Some(&id)).await, request).await
+    render(&app, chat(&app, user, Some(&id), preferences(request.headers())).await, request).await
 }
 
 pub async fn sign_in(State(app): AppState, user: Result<User, Failure>, request: Request) -> Response {
@@ -45,8 +46,15 @@ pub async fn not_found(State(app): AppState, request: Request) -> Response {
     render(&app, Err(Failure::new(Code::NotFound, "There is no page at this address.")), request).await
 }
 
-async fn chat(app: &App, user: Result<User, Failure>, id: Option<&str>) -> Result<Page, Failure> {
+async fn chat(
+    app: &App,
+    user: Result<User, Failure>,
+    id: Option<&str>,
+    preferences: Preferences,
+) -> Result<Page, Failure> {
     let User(user) = user?;
+    // First, so that no change is missed.
+    let version = app.store.changes.watch(&user).borrow().version.to_string();
     let branch = match id {
         Some(id) => Some(conversations::current_branch(app, app.generations.conversation(&user, id).await?)),
         None => None,
@@ -56,17 +64,23 @@ async fn chat(app: &App, user: Result<User, Failure>, id: Option<&str>) -> Resul
     let connections = app.generations.providers.all().into_iter();
     let connections = connections.map(|connection| connection.info(|model| Some(model) == in_use)).collect();
     let catalog = tools::catalog(app, &user, connections).await?;
-    Ok(Page::Chat(Box::new(ChatData { list: app.store.conversations(&user, "", None).await?, branch, catalog })))
+    let shelves = parts::shelves(app, &user, 1).await?;
+    let sidebar = ui::parts::sidebar(Words::of(preferences.language), &shelves, id.unwrap_or_default());
+    Ok(Page::Chat(Box::new(ChatData { sidebar, has_chats: !shelves.is_empty(), version, branch, catalog })))
 }
 
-async fn render(app: &App, page: Result<Page, Failure>, request: Request) -> Response {
+pub fn preferences(headers: &HeaderMap) -> Preferences {
+    let chosen = access::cookie(headers, Preferences::COOKIE).unwrap_or_default();
+    Preferences::read(&chosen, access::text(headers, ACCEPT_LANGUAGE).unwrap_or_default())
+}
+
+pub async fn render(app: &App, page: Result<Page, Failure>, request: Request) -> Response {
     let status = page.as_ref().map_or_else(|failure| refusal::status(failure.code), |_| StatusCode::OK);
     let page =
         page.unwrap_or_else(
             |failure| if failure.code == Code::Unauthorized { Page::SignIn } else { Page::Problem(failure) },
         );
-    let chosen = access::cookie(request.headers(), Preferences::COOKIE).unwrap_or_default();
-    let preferences = Preferences::read(&chosen, access::text(request.headers(), ACCEPT_LANGUAGE).unwrap_or_default());
+    let preferences = preferences(request.headers());
     let boot =
         Boot { page, preferences, assets: assets::ROOT.into(), heartbeat_ms: app.config.heartbeat.as_millis() as u32 };
     let options = app.leptos.clone();

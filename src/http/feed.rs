@@ -92,7 +92,10 @@ pub async fn feed(
         };
         streams.push(events.map(move |(id, event)| (format!("{}{FEED_ID_SEPARATOR}{id}", subscription.id), event)));
     }
-    Ok(sse::respond(stream::select_all(streams), app.config.heartbeat))
+    let log =
+        |version: String| sse::changes(app.store.changes.watch(&user), version.parse().unwrap_or(0), request.follow);
+    let changes = stream::iter(request.version.map(log)).flatten();
+    Ok(sse::respond(stream::select(stream::select_all(streams).map(sse::frame), changes), app.config.heartbeat))
 }
 
 pub async fn leave(State(app): AppState, _: User, Path(PageId(page)): Path<PageId>) -> StatusCode {

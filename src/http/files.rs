@@ -4,22 +4,25 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::AppState;
 use super::access::User;
 use super::extract::{self, Path, Query};
-use crate::chat::{Failure, FileInfo, FileKind};
-use crate::store::now_ms;
+use super::{App, AppState};
+use crate::chat::{Failure, FileInfo, FileKind, is_temporary};
+use crate::store::new_id;
 
 #[derive(Deserialize)]
 pub struct UploadQuery {
     #[serde(default)]
     name: String,
+    /// For a temporary chat.
+    #[serde(default)]
+    temporary: bool,
 }
 
 pub async fn upload(
@@ -29,27 +32,37 @@ pub async fn upload(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<FileInfo>, Failure> {
     let bytes = body.map_err(|rejection| extract::unread(rejection, FileInfo::too_large))?;
-    let file = app.generations.files.read(&query.name, bytes.into()).await?;
-    app.store.add_file(&user, file, None, now_ms()).await.map(Json)
+    let file = app.generations.files.read(new_id(query.temporary), &query.name, bytes.into()).await?;
+    app.store.add_file(&user, file, None).await.map(Json)
+}
+
+pub async fn download(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Response, Failure> {
+    let mut response = serve(&app, &user, &id).await?;
+    if !is_temporary(&id) {
+        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, max-age=86400, immutable"));
+    }
+    Ok(response)
 }
 
 /// The media type is one of ours, never the uploader's: HTML and SVG go out as plain text.
-pub async fn download(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Response, Failure> {
-    let (info, (media_type, bytes)) =
-        tokio::try_join!(app.store.file_info(&user, &id), app.store.file_data(&user, &id))?;
+pub async fn serve(app: &App, user: &str, id: &str) -> Result<Response, Failure> {
+    let (info, (media_type, bytes)) = tokio::try_join!(app.store.file_info(user, id), app.store.file_data(user, id))?;
     // A PDF can hold scripts.
     let disposition = if info.kind == FileKind::Pdf { "attachment" } else { "inline" };
-    let name = utf8_percent_encode(&info.name, NON_ALPHANUMERIC);
     let headers = [
         (CONTENT_TYPE, media_type),
-        (CONTENT_DISPOSITION, format!("{disposition}; filename*=UTF-8''{name}")),
+        (CONTENT_DISPOSITION, named(disposition, &info.name)),
         (
             CONTENT_SECURITY_POLICY,
             "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'".into(),
         ),
-        (CACHE_CONTROL, "private, max-age=86400, immutable".into()),
     ];
     Ok((headers, bytes).into_response())
+}
+
+/// A `Content-Disposition`, in which a name stays a name.
+pub fn named(disposition: &str, name: &str) -> String {
+    format!("{disposition}; filename*=UTF-8''{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
 pub async fn discard(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<StatusCode, Failure> {

@@ -9,10 +9,14 @@ mod documents;
 mod extract;
 mod feed;
 mod files;
+mod parts;
+mod profile;
 mod refusal;
 mod server;
+mod shares;
 mod sse;
 mod tools;
+mod transfer;
 
 use std::sync::Arc;
 
@@ -40,6 +44,7 @@ pub struct App {
     connections: Connections,
     library: Option<Arc<Library>>,
     leptos: LeptosOptions,
+    imports: transfer::Imports,
 }
 
 type AppState = State<Arc<App>>;
@@ -64,7 +69,23 @@ fn router(app: Arc<App>) -> Router {
         .route("/files", post(files::upload).layer(DefaultBodyLimit::max(FileInfo::MAX_BYTES)))
         .route("/files/{id}", get(files::download).delete(files::discard))
         .route("/conversations", get(conversations::list))
-        .route("/conversations/{id}", get(conversations::whole).delete(conversations::delete))
+        .route(
+            "/conversations/{id}",
+            get(conversations::whole).patch(conversations::change).delete(conversations::delete),
+        )
+        .route("/conversations/{id}/restore", post(conversations::restore))
+        .route("/conversations/{id}/fork", post(conversations::fork))
+        .route("/conversations/{id}/markdown", get(transfer::markdown))
+        .route("/conversations/{id}/shares", post(shares::create))
+        .route("/messages/{id}", delete(conversations::delete_message))
+        .route("/messages/{id}/restore", post(conversations::restore_message))
+        .route("/shares", get(shares::list))
+        .route("/shares/{token}", delete(shares::revoke))
+        .route("/profile", get(profile::read).patch(profile::change))
+        .route("/presets", post(profile::save_preset).delete(profile::delete_preset))
+        .route("/import", get(transfer::progress).post(transfer::import))
+        .route("/export", get(transfer::export))
+        .nest("/parts", parts::routes())
         .route("/conversations/{id}/cost", get(conversations::cost))
         .route("/conversations/{id}/branch", get(conversations::branch).post(conversations::select))
         .route("/pages/{page}/send", post(feed::send))
@@ -78,6 +99,8 @@ fn router(app: Arc<App>) -> Router {
         .nest("/api", api)
         .route("/", get(documents::new_chat))
         .route("/c/{id}", get(documents::stored_chat))
+        .route("/s/{token}", get(shares::page))
+        .route("/s/{token}/{file}", get(shares::image))
         .route("/setup", get(documents::setup))
         .route("/sign-in", get(documents::sign_in))
         .merge(assets::routes(&app.leptos))

@@ -14,6 +14,7 @@ use tokio::task::JoinHandle;
 use tokio_io_timeout::TimeoutStream;
 
 use super::App;
+use super::transfer::Imports;
 use crate::builtin::Library;
 use crate::config::Config;
 use crate::connections::{Connections, Vault};
@@ -32,6 +33,7 @@ pub struct Server {
     pub app: Arc<App>,
     stop: oneshot::Sender<()>,
     serving: JoinHandle<io::Result<()>>,
+    housekeeping: JoinHandle<!>,
 }
 
 impl Server {
@@ -42,6 +44,7 @@ impl Server {
         config.addr = listener.local_addr()?;
 
         let lease = Lease::acquire(&config.data_dir)?;
+        Imports::clear_leftovers(&config.data_dir);
         let store = Store::open(&config.data_dir).await?;
         let providers = Arc::new(Providers::new(config.providers.clone()));
         let vault = Vault::new(config.secret.clone(), &config.data_dir);
@@ -55,16 +58,25 @@ impl Server {
         let _ = any_spawner::Executor::init_tokio();
 
         let listener = Sockets { listener, stalled_client: config.stalled_client };
-        let app = Arc::new(App { config, store, generations, connections, library, leptos });
+        let app =
+            Arc::new(App { config, store, generations, connections, library, leptos, imports: Imports::default() });
         let (stop, stopped) = oneshot::channel();
         let service = super::router(app.clone()).into_make_service();
         let serving = axum::serve(listener, service).with_graceful_shutdown(async { drop(stopped.await) });
-        Ok(Self { app, stop, serving: tokio::spawn(serving.into_future()) })
+        Ok(Self {
+            housekeeping: tokio::spawn(app.store.clone().keep_house()),
+            app,
+            stop,
+            serving: tokio::spawn(serving.into_future()),
+        })
     }
 
     /// Keeps serving while answers drain, so that they can still be watched and stopped.
     pub async fn shut_down(self, time_is_up: impl Future<Output = ()>) {
         self.app.generations.drain(time_is_up).await;
+        self.housekeeping.abort();
+        self.app.imports.call_off();
+        self.app.store.changes.close();
         drop(self.stop);
         let _ = tokio::join!(
             tokio::time::timeout(LAST_BYTES, self.serving),

@@ -42,6 +42,8 @@ pub struct Prompt<'a> {
 /// What an answer has beside its messages.
 #[derive(Default)]
 pub struct Extras<'a> {
+    /// The user's own, for all their chats.
+    pub instructions: &'a str,
     pub tools: &'a [&'a ToolSpec],
     pub schema: Option<&'a Value>,
     pub files: Contents,
@@ -51,19 +53,18 @@ impl<'a> Prompt<'a> {
     /// `history` is the branch that leads to `answer`.
     pub fn new(
         (connection, model, facts): (&Connection, &'a str, &'a Facts),
-        Extras { tools, schema, files }: Extras<'a>,
+        Extras { instructions, tools, schema, files }: Extras<'a>,
         history: &[Message],
         answer: &Message,
     ) -> Self {
         let mut options = facts.accepted(&answer.setup.options);
         // A local server constrains the output without showing the schema to the model, and some models have no mode.
-        if let Some(schema) = schema {
-            let own = options.system.map_or_default(|system| system + "\n\n");
-            options.system = Some(format!(
-                "{own}Your final answer must be only JSON, with no code fence and no other text. \
-                It must fit this JSON Schema: {schema}"
-            ));
-        }
+        let rule = schema.map_or_default(|schema| {
+            format!("Your final answer must be only JSON, with no code fence and no other text. It must fit this JSON Schema: {schema}")
+        });
+        let paragraphs = [instructions, options.system.as_deref().unwrap_or_default(), &rule];
+        let paragraphs: Vec<_> = paragraphs.into_iter().filter(|text| !text.trim().is_empty()).collect();
+        options.system = (!paragraphs.is_empty()).then(|| paragraphs.join("\n\n"));
         let tools = if facts.tools == Some(false) { &[] } else { tools };
         let (account, system) = (&connection.account(), options.system.as_deref());
         let reader = Reader { connection: &connection.id, model, account, system, tools, files: &files };

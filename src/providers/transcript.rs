@@ -15,6 +15,7 @@ use crate::chat::{CallState, Message, Part, Role, ToolSpec};
 
 /// Chat templates insist that turns alternate, and several servers refuse an empty one.
 pub const NO_ANSWER: &str = "(No answer was given.)";
+const NO_QUESTION: &str = "(The chat begins.)";
 
 /// What a provider wants back with one of its turns. It is stored as a [`Part::Handover`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -213,7 +214,17 @@ impl Transcript {
                 }
             }
         }
-        self.turns.push(turn);
+        // An imported chat may begin with an answer, or have lost one.
+        match (self.turns.last_mut(), turn) {
+            (Some(Turn::User { text, media }), Turn::User { text: more, media: more_media }) => {
+                text.extend(["\n\n", &more]);
+                media.extend(more_media);
+            }
+            (None, turn @ Turn::Assistant(_)) => {
+                self.turns.extend([Turn::User { text: NO_QUESTION.into(), media: Vec::new() }, turn])
+            }
+            (_, turn) => self.turns.push(turn),
+        }
     }
 
     fn digest(&mut self, text: &str) {

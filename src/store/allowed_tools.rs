@@ -18,6 +18,6 @@ impl Store {
             "DELETE FROM allowed_tools WHERE user_id = $1 AND name = $2"
         });
         let query = query.bind(user.to_owned()).bind(name.to_owned());
-        self.writer.write(|connection| Box::pin(query.execute(connection))).await.map(drop)
+        self.execute(query).await
     }
 }

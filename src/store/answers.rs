@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::rows::{self, select_messages};
-use super::{Lease, Store, files, storage_failure};
-use crate::chat::{Code, Failure, Message, Part, Role, Status, title_from};
+use super::{Lease, Store, copies, files, storage_failure};
+use crate::chat::{Code, Failure, Message, Part, Status, Summary, title_from};
 
 /// Three parameters each, well below any database's limit for one statement.
 const PIECES_PER_STATEMENT: usize = 256;
@@ -18,6 +18,8 @@ pub struct Turn {
     /// Absent when an answer is regenerated.
     pub question: Option<(Message, Parent)>,
     pub answer: Message,
+    /// The answer is one of several to the same question, side by side.
+    pub is_compared: bool,
 }
 
 pub enum Parent {
@@ -50,7 +52,10 @@ pub struct Piece {
 
 impl Store {
     pub async fn begin(&self, turn: Arc<Turn>) -> Result<Begun, Failure> {
-        self.writer.write(|connection| Box::pin(async move { begin(connection, &turn).await })).await?
+        let (store, own) = (self.holding(&turn.answer.id).await?, turn.clone());
+        let begun = store.writer.write(|connection| Box::pin(async move { begin(connection, &own).await })).await??;
+        self.changes.note(&turn.user, &turn.answer.conversation_id);
+        Ok(begun)
     }
 
     /// Saves all the pieces in one transaction. A piece may be sent again, longer, after a failure.
@@ -60,15 +65,15 @@ impl Store {
 
     /// Stores an answer that has its outcome, in place of its pieces.
     pub async fn finish(&self, answer: &Message) -> Result<(), Failure> {
-        let update =
-            sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3, search_text = $4 WHERE id = $5")
-                .bind(answer.status().as_str())
-                .bind(rows::to_json(&answer.outcome).map_err(storage_failure)?)
-                .bind(rows::to_json(&answer.parts).map_err(storage_failure)?)
-                .bind(rows::searchable(&answer.text()))
-                .bind(answer.id.clone());
+        let update = sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3 WHERE id = $4")
+            .bind(answer.status().as_str())
+            .bind(rows::to_json(&answer.outcome).map_err(storage_failure)?)
+            .bind(rows::to_json(&answer.parts).map_err(storage_failure)?)
+            .bind(answer.id.clone());
         let clear = sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(answer.id.clone());
-        self.writer
+        self.holding(&answer.id)
+            .await?
+            .writer
             .write(|connection| {
                 Box::pin(async move {
                     update.execute(&mut *connection).await?;
@@ -80,19 +85,24 @@ impl Store {
 
     /// The answers that an earlier process left running, with all that it had saved of them.
     pub async fn orphans(&self, _proof: &Lease) -> Result<Vec<Message>, Failure> {
-        let read = async {
-            let running = sqlx::query(select_messages!("WHERE m.status = 'streaming'")).try_map(rows::message);
-            let mut answers = running.fetch_all(&self.pool).await?;
-            for answer in &mut answers {
-                let query =
-                    sqlx::query_scalar::<_, String>("SELECT parts FROM pieces WHERE message_id = $1 ORDER BY ordinal");
-                for piece in query.bind(&answer.id).fetch_all(&self.pool).await? {
-                    rows::from_json::<Vec<Part>>(&piece)?.into_iter().for_each(|part| answer.append(part));
-                }
-            }
-            Ok(answers)
-        };
-        read.await.map_err(storage_failure)
+        let running = sqlx::query(select_messages!("WHERE m.status = 'streaming'")).try_map(rows::message);
+        let mut answers = running.fetch_all(&self.pool).await.map_err(storage_failure)?;
+        for answer in &mut answers {
+            self.add_saved_pieces(answer).await?;
+        }
+        Ok(answers)
+    }
+
+    /// For an answer that was read from the store while it was running.
+    pub async fn add_saved_pieces(&self, answer: &mut Message) -> Result<(), Failure> {
+        let query = sqlx::query_scalar::<_, String>("SELECT parts FROM pieces WHERE message_id = $1 ORDER BY ordinal");
+        for piece in query.bind(&answer.id).fetch_all(&self.pool).await.map_err(storage_failure)? {
+            rows::from_json::<Vec<Part>>(&piece)
+                .map_err(storage_failure)?
+                .into_iter()
+                .for_each(|part| answer.append(part));
+        }
+        Ok(())
     }
 }
 
@@ -117,50 +127,44 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
 
     let mut parent_id = None;
     if let Some((question, Parent::NewConversation)) = &turn.question {
-        sqlx::query(
-            "INSERT INTO conversations (id, user_id, title, current_id, created_at, updated_at)
-            VALUES ($1, $2, $3, $4, $5, $5)",
-        )
-        .bind(&answer.conversation_id)
-        .bind(user)
-        .bind(title_of(question))
-        .bind(&answer.id)
-        .bind(answer.created_at)
-        .execute(&mut *connection)
-        .await?;
+        let summary = Summary {
+            id: answer.conversation_id.clone(),
+            title: title_of(question),
+            current_id: answer.id.clone(),
+            created_at: answer.created_at,
+            updated_at: answer.created_at,
+            comparing: turn.is_compared,
+            ..Summary::default()
+        };
+        copies::insert_conversation(connection, user, &summary).await?;
     } else {
-        let current = sqlx::query_scalar("SELECT current_id FROM conversations WHERE id = $1 AND user_id = $2");
+        let current = sqlx::query_scalar::<_, String>(
+            "SELECT current_id FROM conversations WHERE id = $1 AND user_id = $2 AND deleted_at IS NULL",
+        );
         let Some(current_id) =
             current.bind(&answer.conversation_id).bind(user).fetch_optional(&mut *connection).await?
         else {
             return Ok(Err(Failure::not_found("conversation")));
         };
         parent_id = match &turn.question {
-            Some((_, Parent::Current)) => Some(current_id),
+            Some((_, Parent::Current)) => Some(current_id).filter(|id| !id.is_empty()),
             Some((_, Parent::Answer(id))) => Some(id.clone()),
-            _ => None,
+            Some(_) => None,
+            None => answer.parent_id.clone(),
         };
-        if let Some(id) = &parent_id {
-            let query = sqlx::query_as("SELECT role, status FROM messages WHERE id = $1 AND conversation_id = $2");
-            let parent: Option<(String, String)> =
-                query.bind(id).bind(&answer.conversation_id).fetch_optional(&mut *connection).await?;
-            match parent {
-                None => return Ok(Err(Failure::not_found("parent message in this conversation"))),
-                Some((role, _)) if role == Role::User.as_str() => {
-                    return Ok(Err(Failure::new(Code::BadRequest, "`parent_id` must name an answer, or be null.")));
-                }
-                Some((_, status)) if status == Status::Streaming.as_str() => {
-                    return Ok(Ok(Begun::ParentRunning { parent_id: id.clone() }));
-                }
-                Some(_) => {}
-            }
+        if let Some(obstacle) = obstacle(connection, turn, parent_id.as_deref()).await? {
+            return Ok(obstacle);
         }
-        sqlx::query("UPDATE conversations SET current_id = $1, updated_at = $2 WHERE id = $3")
-            .bind(&answer.id)
-            .bind(answer.created_at)
-            .bind(&answer.conversation_id)
-            .execute(&mut *connection)
-            .await?;
+        // A chat that is written in comes out of the archive.
+        sqlx::query(
+            "UPDATE conversations SET current_id = $1, updated_at = $2, comparing = $3, archived = 0 WHERE id = $4",
+        )
+        .bind(&answer.id)
+        .bind(answer.created_at)
+        .bind(i64::from(turn.is_compared))
+        .bind(&answer.conversation_id)
+        .execute(&mut *connection)
+        .await?;
     }
 
     if let Some((question, _)) = &turn.question {
@@ -171,6 +175,33 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
     }
     insert(connection, answer, answer.parent_id.as_deref(), request_key).await?;
     Ok(Ok(Begun::Stored))
+}
+
+/// What keeps a turn from going under this parent.
+async fn obstacle(
+    connection: &mut AnyConnection,
+    turn: &Turn,
+    parent_id: Option<&str>,
+) -> sqlx::Result<Option<Result<Begun, Failure>>> {
+    let Some(id) = parent_id else { return Ok(None) };
+    // A question may follow one whose answer an import or a deletion has left out.
+    let query = sqlx::query_as(
+        "SELECT status, CASE WHEN role = 'user' AND EXISTS (SELECT 1 FROM messages a WHERE a.conversation_id = $2
+            AND a.parent_id = $1 AND a.role = 'assistant' AND a.deleted_at IS NULL) THEN 1 ELSE 0 END
+        FROM messages WHERE id = $1 AND conversation_id = $2 AND deleted_at IS NULL",
+    );
+    let parent: Option<(String, i64)> =
+        query.bind(id).bind(&turn.answer.conversation_id).fetch_optional(connection).await?;
+    Ok(match parent {
+        None => Some(Err(Failure::not_found("parent message in this conversation"))),
+        Some((_, 1)) if turn.question.is_some() => {
+            Some(Err(Failure::new(Code::BadRequest, "`parent_id` must name an answer, or be null.")))
+        }
+        Some((status, _)) if status == Status::Streaming.as_str() => {
+            Some(Ok(Begun::ParentRunning { parent_id: id.into() }))
+        }
+        Some(_) => None,
+    })
 }
 
 fn title_of(question: &Message) -> String {
@@ -186,9 +217,9 @@ async fn insert(
 ) -> sqlx::Result<()> {
     sqlx::query(
         "INSERT INTO messages
-            (id, conversation_id, ordinal, parent_id, role, status, created_at, request_key, setup, parts, search_text)
+            (id, conversation_id, ordinal, parent_id, role, status, created_at, request_key, setup, parts)
         VALUES ($1, $2, (SELECT COALESCE(MAX(ordinal), 0) + 1 FROM messages WHERE conversation_id = $2),
-            $3, $4, $5, $6, $7, $8, $9, $10)",
+            $3, $4, $5, $6, $7, $8, $9)",
     )
     .bind(&message.id)
     .bind(&message.conversation_id)
@@ -199,7 +230,6 @@ async fn insert(
     .bind(request_key)
     .bind(rows::to_json(&message.setup)?)
     .bind(rows::to_json(&message.parts)?)
-    .bind(rows::searchable(&message.text()))
     .execute(connection)
     .await
     .map(drop)
@@ -207,8 +237,7 @@ async fn insert(
 
 async fn append(connection: &mut AnyConnection, pieces: &[Piece]) -> sqlx::Result<()> {
     for pieces in pieces.chunks(PIECES_PER_STATEMENT) {
-        let row = |index: usize| format!("(${}, ${}, ${})", 3 * index + 1, 3 * index + 2, 3 * index + 3);
-        let values = (0..pieces.len()).map(row).collect::<Vec<_>>().join(", ");
+        let values = rows::placeholders(pieces.len(), 3);
         // The join drops a piece whose answer has ended since it was cut.
         let sql = format!(
             "WITH batch (message_id, ordinal, parts) AS (VALUES {values})

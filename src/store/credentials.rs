@@ -84,7 +84,7 @@ async fn insert(
     .map(drop)
 }
 
-fn new_secret() -> Result<String, Failure> {
+pub(super) fn new_secret() -> Result<String, Failure> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes)
         .map_err(|error| Failure::new(Code::Internal, format!("The system gave no random numbers: {error}.")))?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyConnection, FromRow};
 
-use super::{Store, rows, storage_failure};
+use super::{Store, now_ms, rows, storage_failure};
 use crate::chat::{Code, Failure, FileInfo};
 
 /// How long a file waits in a draft.
@@ -18,10 +18,11 @@ pub struct StoredFile {
     pub text: String,
 }
 
-macro_rules! delete_unsent {
-    ($condition:literal) => {
+macro_rules! unsent {
+    ($verb:literal, $condition:literal) => {
         concat!(
-            "DELETE FROM files WHERE ",
+            $verb,
+            " FROM files WHERE ",
             $condition,
             " AND NOT EXISTS (SELECT 1 FROM conversation_files l WHERE l.file_id = files.id)"
         )
@@ -29,31 +30,30 @@ macro_rules! delete_unsent {
 }
 
 impl Store {
-    /// Without a conversation, it waits for a message to name it. Files that have waited too long go.
+    /// Without a conversation, it waits for a message to name it.
     pub async fn add_file(
         &self,
         user: &str,
         file: StoredFile,
         conversation_id: Option<String>,
-        now_ms: i64,
     ) -> Result<FileInfo, Failure> {
         let StoredFile { info, media_type, data, text } = file;
         let insert = sqlx::query(
             "INSERT INTO files (id, user_id, created_at, info, media_type, extracted, data)
-            VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
         )
         .bind(info.id.clone())
         .bind(user.to_owned())
-        .bind(now_ms)
+        .bind(now_ms())
         .bind(rows::to_json(&info).map_err(storage_failure)?)
         .bind(media_type)
         .bind(text.into_bytes())
         .bind(data);
-        let sweep = sqlx::query(delete_unsent!("created_at < $1")).bind(now_ms - UNSENT_LIFETIME.as_millis() as i64);
-        self.writer
+        self.holding(&info.id)
+            .await?
+            .writer
             .write(|connection| {
                 Box::pin(async move {
-                    sweep.execute(&mut *connection).await?;
                     insert.execute(&mut *connection).await?;
                     if let Some(conversation_id) = conversation_id {
                         link(connection, &conversation_id, &info.id).await?;
@@ -66,8 +66,19 @@ impl Store {
 
     /// One that is in a chat stays.
     pub async fn discard_file(&self, user: &str, id: &str) -> Result<(), Failure> {
-        let delete = sqlx::query(delete_unsent!("id = $1 AND user_id = $2")).bind(id.to_owned()).bind(user.to_owned());
-        self.writer.write(|connection| Box::pin(delete.execute(connection))).await.map(drop)
+        let delete =
+            sqlx::query(unsent!("DELETE", "id = $1 AND user_id = $2")).bind(id.to_owned()).bind(user.to_owned());
+        self.holding(id).await?.execute(delete).await
+    }
+
+    /// Those that have waited in vain for a message.
+    pub(super) async fn sweep_files(&self, before_ms: i64) -> Result<(), Failure> {
+        let query = sqlx::query_scalar::<_, String>(unsent!("SELECT id", "created_at < $1")).bind(before_ms);
+        for id in query.fetch_all(&self.pool).await.map_err(storage_failure)? {
+            let delete = sqlx::query(unsent!("DELETE", "id = $1")).bind(id);
+            self.execute(delete).await?;
+        }
+        Ok(())
     }
 
     pub async fn file_info(&self, user: &str, id: &str) -> Result<FileInfo, Failure> {
@@ -90,7 +101,7 @@ impl Store {
     where
         T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
     {
-        let row = sqlx::query_as::<Any, T>(sql).bind(id).bind(user).fetch_optional(&self.pool).await;
+        let row = sqlx::query_as::<Any, T>(sql).bind(id).bind(user).fetch_optional(&self.holding(id).await?.pool).await;
         row.map_err(storage_failure)?.ok_or_else(gone)
     }
 }
@@ -103,21 +114,21 @@ pub(super) async fn exists(connection: &mut AnyConnection, id: &str) -> sqlx::Re
     Ok(sqlx::query("SELECT 1 FROM files WHERE id = $1").bind(id).fetch_optional(connection).await?.is_some())
 }
 
-/// Does nothing if the conversation has been deleted.
+/// Does nothing if either is gone, or they are not the same user's.
 pub(super) async fn link(connection: &mut AnyConnection, conversation_id: &str, id: &str) -> sqlx::Result<()> {
     let insert = sqlx::query(
-        "INSERT INTO conversation_files (conversation_id, file_id) SELECT id, $2 FROM conversations WHERE id = $1
+        "INSERT INTO conversation_files (conversation_id, file_id)
+        SELECT c.id, f.id FROM conversations c JOIN files f ON f.user_id = c.user_id WHERE c.id = $1 AND f.id = $2
         ON CONFLICT DO NOTHING",
     );
     insert.bind(conversation_id).bind(id).execute(connection).await.map(drop)
 }
 
 /// Those of a conversation's files that no other has.
-pub(super) async fn delete_with(connection: &mut AnyConnection, user: &str, conversation_id: &str) -> sqlx::Result<()> {
+pub(super) async fn delete_with(connection: &mut AnyConnection, conversation_id: &str) -> sqlx::Result<()> {
     let delete = sqlx::query(
-        "DELETE FROM files WHERE user_id = $1
-        AND id IN (SELECT file_id FROM conversation_files WHERE conversation_id = $2)
-        AND NOT EXISTS (SELECT 1 FROM conversation_files l WHERE l.file_id = files.id AND l.conversation_id <> $2)",
+        "DELETE FROM files WHERE id IN (SELECT file_id FROM conversation_files WHERE conversation_id = $1)
+        AND NOT EXISTS (SELECT 1 FROM conversation_files l WHERE l.file_id = files.id AND l.conversation_id <> $1)",
     );
-    delete.bind(user).bind(conversation_id).execute(connection).await.map(drop)
+    delete.bind(conversation_id).execute(connection).await.map(drop)
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::Row;
-use sqlx::any::AnyRow;
+use sqlx::any::{AnyArguments, AnyRow};
 
 use crate::chat::{Message, Role, Summary};
 
@@ -21,11 +21,13 @@ macro_rules! select_messages {
 /// A query for rows that [`summary`] reads, from `conversations c`.
 macro_rules! select_summaries {
     ($rest:literal) => {
-        concat!("SELECT c.id, c.title, c.current_id, c.created_at, c.updated_at FROM conversations c ", $rest)
+        concat!("SELECT c.id, c.title, c.current_id, c.created_at, c.updated_at, c.pinned, c.archived, c.folder, c.comparing ", "FROM conversations c ", $rest)
     };
 }
 
 pub(super) use {select_messages, select_summaries};
+
+pub type Statement = sqlx::query::Query<'static, sqlx::Any, AnyArguments>;
 
 pub fn message(row: AnyRow) -> sqlx::Result<Message> {
     let role: &str = row.try_get(3)?;
@@ -48,6 +50,10 @@ pub fn summary(row: AnyRow) -> sqlx::Result<Summary> {
         current_id: row.try_get(2)?,
         created_at: row.try_get(3)?,
         updated_at: row.try_get(4)?,
+        pinned: row.try_get::<i64, _>(5)? != 0,
+        archived: row.try_get::<i64, _>(6)? != 0,
+        folder: row.try_get(7)?,
+        comparing: row.try_get::<i64, _>(8)? != 0,
     })
 }
 
@@ -61,7 +67,8 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> sqlx::Result<T> {
     serde_json::from_str(text).map_err(|error| sqlx::Error::Decode(describe(error).into()))
 }
 
-/// The form in which text is stored for search, and searched for. SQL's text functions stop at a NUL.
-pub fn searchable(text: &str) -> String {
-    text.to_lowercase().replace('\0', " ")
+/// `($1, $2), ($3, $4)`, for so many rows of so many columns.
+pub fn placeholders(rows: usize, columns: usize) -> String {
+    let row = |row| (1..=columns).map(|column| format!("${}", row * columns + column)).collect::<Vec<_>>().join(", ");
+    (0..rows).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(", ")
 }

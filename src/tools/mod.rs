@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use accumulator::Accumulator;
 pub(crate) use schema::JOB;
-pub use schema::{Schema, Validator};
+pub use schema::{Schema, Validator, is_too_deep};
 
 use crate::chat::{Code, Failure, Source, ToolSpec};
 

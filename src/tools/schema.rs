@@ -33,7 +33,7 @@ impl Validator {
 
     /// Never fetches a `$ref`. The error follows "The schema is".
     pub async fn compile(&self, source: Value) -> Result<Schema, String> {
-        if is_deeper_than(MAX_DEPTH, &source) {
+        if is_too_deep(&source) {
             return Err(too_deep());
         }
         let schema = Schema { child: has_references(&source).then(|| self.0.clone()), source: Arc::new(source) };
@@ -50,7 +50,7 @@ impl Schema {
     /// Parses complete text, with no repair, and checks it. The error follows "They are" or "It is".
     pub async fn parse(&self, text: &str) -> Result<Value, String> {
         let value = Arc::new(serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}."))?);
-        if is_deeper_than(MAX_DEPTH, &value) {
+        if is_too_deep(&value) {
             return Err(too_deep());
         }
         if let Some(number) = oversized_integer(text) {
@@ -119,6 +119,10 @@ fn shorten(mut text: String) -> String {
         text.replace_range(text.floor_char_boundary(MAX_PROBLEM_BYTES).., "…");
     }
     text
+}
+
+pub fn is_too_deep(value: &Value) -> bool {
+    is_deeper_than(MAX_DEPTH, value)
 }
 
 fn is_deeper_than(levels: usize, value: &Value) -> bool {

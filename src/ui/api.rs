@@ -72,8 +72,17 @@ pub async fn cost(conversation: &str) -> Result<Cost> {
     get(&format!("/api/conversations/{conversation}/cost")).await
 }
 
-pub async fn conversations(after: Option<&str>) -> Result<ConversationList> {
-    get(&format!("/api/conversations{}", query("after", after))).await
+/// HTML that the server has rendered.
+pub async fn part(name: &str) -> Result<String> {
+    text(fetch(&format!("/api/parts/{name}"), &RequestInit::new()).await?).await
+}
+
+/// `call` is a method and a path.
+pub async fn call(call: &str, body: &str) -> Result<String> {
+    let ((method, path), request) = (call.split_once(' ').unwrap_or_default(), RequestInit::new());
+    request.set_method(method);
+    request.set_body(&body.into());
+    text(fetch(path, &request).await?).await
 }
 
 pub async fn branch(conversation: &str, until: Option<&str>) -> Result<Branch> {
@@ -120,11 +129,24 @@ pub async fn discard_file(id: &str) -> Result<()> {
     delete(&file_url(id)).await
 }
 
+pub async fn upload_file(
+    name: &str,
+    is_temporary: bool,
+    body: &Blob,
+    goes_on: Box<dyn Fn(u32) -> bool>,
+) -> Result<FileInfo> {
+    parse(&upload(&format!("/api/files?name={}&temporary={is_temporary}", encoded(name)), body, goes_on).await?)
+}
+
+pub async fn import(body: &Blob, goes_on: Box<dyn Fn(u32) -> bool>) -> Result<()> {
+    upload("/api/import", body, goes_on).await.map(drop)
+}
+
 /// Not through fetch, which tells no progress. `goes_on` gets the percentage sent, and may call the upload off.
-pub async fn upload(name: &str, body: &Blob, goes_on: impl Fn(u32) -> bool + 'static) -> Result<FileInfo> {
+async fn upload(path: &str, body: &Blob, goes_on: Box<dyn Fn(u32) -> bool>) -> Result<String> {
     let exchange = async {
         let request = XmlHttpRequest::new()?;
-        request.open("POST", &format!("/api/files?name={}", encoded(name)))?;
+        request.open("POST", path)?;
         let running = request.clone();
         let on_progress = Closure::<dyn Fn(ProgressEvent)>::new(move |event: ProgressEvent| {
             if !goes_on((100.0 * event.loaded() / event.total()) as u32) {
@@ -138,7 +160,7 @@ pub async fn upload(name: &str, body: &Blob, goes_on: impl Fn(u32) -> bool + 'st
         Ok::<_, JsValue>((request.status()?, request.response_text()?.unwrap_or_default()))
     };
     match exchange.await.map_err(|_| Error::Network)? {
-        (200, text) => parse(&text),
+        (200..300, text) => Ok(text),
         (_, text) => Err(refusal(&text)),
     }
 }
@@ -172,7 +194,7 @@ fn query(name: &str, value: Option<&str>) -> String {
     value.map_or_default(|value| format!("?{name}={}", encoded(value)))
 }
 
-fn encoded(text: &str) -> String {
+pub fn encoded(text: &str) -> String {
     js_sys::encode_uri_component(text).into()
 }
 

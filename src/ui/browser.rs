@@ -55,10 +55,30 @@ pub fn set_root_attribute(name: &str, value: &str) {
     let _ = document().document_element().map(|root| root.set_attribute(name, value));
 }
 
+pub fn find(selector: &str) -> Option<HtmlElement> {
+    document().query_selector(selector).ok()?.map(JsCast::unchecked_into)
+}
+
 pub fn focus(selector: &str) {
-    if let Ok(Some(element)) = document().query_selector(selector) {
-        let _ = element.unchecked_into::<HtmlElement>().focus();
+    let _ = find(selector).map(|element| element.focus());
+}
+
+/// Puts the server's HTML in an element. Folders stay open, and the focus stays on its twin.
+pub fn replace_html(selector: &str, html: &str) -> Option<()> {
+    let (element, mut kept) = (find(selector)?, Vec::new());
+    let twin = |old: &web_sys::Element, names: &[&str]| {
+        let (name, value) = names.iter().find_map(|name| Some((name, old.get_attribute(name)?)))?;
+        Some(format!("{selector} [{name}={}]", js_sys::JSON::stringify(&value.into()).ok()?.as_string()?))
+    };
+    while let Some(folder) = find(&format!("{selector} [data-folder][open]")) {
+        kept.extend(twin(&folder, &["data-folder"]));
+        folder.remove_attribute("open").ok()?;
     }
+    let focused = find(&format!("{selector} :focus"))
+        .and_then(|old| twin(&old, &["href", "data-sheet", "data-call", "data-more", "name", "class"]));
+    element.set_inner_html(html);
+    kept.iter().filter_map(|folder| find(folder)).for_each(|folder| drop(folder.set_attribute("open", "")));
+    focused.map(|twin| focus(&twin))
 }
 
 /// Scrolls no further than it takes.
@@ -88,7 +108,8 @@ pub fn copy(text: &str) -> bool {
         field.set_class_name("unseen");
         field.set_read_only(true);
         field.set_value(text);
-        document().body()?.append_child(&field).ok()?;
+        // All that is outside an open dialog is inert.
+        find("dialog[open]").or(document().body())?.append_child(&field).ok()?;
         field.select();
         let copied = html_document().exec_command("copy");
         field.remove();

@@ -9,6 +9,8 @@ mod figures;
 #[cfg(feature = "hydrate")]
 mod hydrate;
 mod json_tree;
+#[cfg(feature = "ssr")]
+pub mod parts;
 mod preferences;
 mod state;
 mod text;
@@ -20,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use document::document;
 pub use preferences::Preferences;
 
-use crate::chat::api::{Branch, ConversationList};
+use crate::chat::api::Branch;
 use crate::chat::connecting::Overview;
 use crate::chat::{Catalog, Failure};
 use components::{ChatPage, ProblemPage, SetupPage, SignInPage};
@@ -48,7 +50,13 @@ pub enum Page {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ChatData {
-    pub list: ConversationList,
+    /// As HTML, which is in the page already.
+    #[serde(skip)]
+    pub sidebar: String,
+    #[serde(skip)]
+    pub has_chats: bool,
+    /// Of the user's chats, for the feed.
+    pub version: String,
     /// `None` for a new chat.
     pub branch: Option<Branch>,
     pub catalog: Catalog,
@@ -58,9 +66,10 @@ pub fn app(boot: Boot) -> AnyView {
     let Boot { page, preferences, assets, heartbeat_ms } = boot;
     provide_context(preferences.language.texts());
     match page {
-        Page::Chat(data) => {
+        Page::Chat(mut data) => {
+            let sidebar = std::mem::take(&mut data.sidebar);
             provide_context(state::Session::new(*data, preferences, assets, heartbeat_ms));
-            view! { <ChatPage /> }.into_any()
+            view! { <ChatPage sidebar /> }.into_any()
         }
         Page::Setup(overview) => view! { <SetupPage overview /> }.into_any(),
         Page::SignIn => view! { <SignInPage /> }.into_any(),

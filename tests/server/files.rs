@@ -7,7 +7,7 @@ use image::ImageFormat;
 use serde_json::json;
 
 use crate::harness::samples::{SCAN, page, pdf, picture, png};
-use crate::harness::{App, refusal};
+use crate::harness::{App, chat_path, refusal};
 
 async fn text_of(app: &App, name: &str, bytes: impl Into<Vec<u8>>) -> String {
     app.server.app.store.file_text(OWNER, &app.attach(name, bytes).await).await.unwrap()
@@ -134,13 +134,11 @@ async fn a_file_outlives_a_restart_and_goes_with_the_last_chat_that_has_it() {
     let exists = async |id: &str| app.get(&format!("/api/files/{id}")).await.status() == 200;
 
     app.delete(&format!("/api/files/{sent}")).await;
-    let file = app.server.app.generations.files.read("later", b"later".into()).await.unwrap();
-    let later = now_ms() + UNSENT_LIFETIME.as_millis() as i64 + 1;
-    app.server.app.store.add_file(OWNER, file, None, later).await.unwrap();
+    app.server.app.store.purge(now_ms() + UNSENT_LIFETIME.as_millis() as i64 + 1).await.unwrap();
     assert_eq!([exists(&sent).await, exists(&unsent).await], [true, false]);
 
     for (start, is_left) in [(&first, true), (&running.start, false)] {
-        app.delete(&format!("/api/conversations/{}", start["conversation_id"].as_str().unwrap())).await;
+        app.delete(&chat_path(start, "?forever=true")).await;
         assert_eq!(exists(&sent).await, is_left);
     }
     call.closed().await;

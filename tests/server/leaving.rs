@@ -12,7 +12,10 @@ const PAST_GRACE_MS: u64 = 900;
 /// Sends as a page does, and gives what a `start` event would hold.
 async fn send_from_page(app: &App, page: &str, request: Value) -> (Value, Call) {
     let branch: Value = app.post(&format!("/api/pages/{page}/send"), request).await.json().await.unwrap();
-    (json!({ "conversation_id": branch["id"], "message_id": branch["messages"][1]["id"] }), app.provider.call().await)
+    (
+        json!({ "conversation_id": branch["summary"]["id"], "message_id": branch["messages"][1]["id"] }),
+        app.provider.call().await,
+    )
 }
 
 async fn feed(app: &App, page: &str, starts: &[&Value]) -> Events {

@@ -4,6 +4,7 @@
 
 mod access;
 mod approval;
+mod archive;
 mod attachments;
 mod branches;
 #[cfg(feature = "builtin")]
@@ -16,6 +17,8 @@ mod dialects;
 mod failures;
 mod files;
 mod harness;
+mod history;
+mod importing;
 mod leaving;
 mod limits;
 mod mcp;
@@ -25,6 +28,8 @@ mod process;
 mod protocols;
 mod recordings;
 mod retries;
+mod search;
+mod sharing;
 mod sources;
 mod streaming;
 mod structured;

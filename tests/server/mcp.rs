@@ -5,7 +5,7 @@ use brooklet::tools::mcp::MAX_RESULT_BYTES;
 use serde_json::{Value, json};
 
 use crate::approval::{asking, with_box};
-use crate::harness::{App, McpServer, fragment, hello, refusal, reply, samples, until};
+use crate::harness::{App, McpServer, chat_path, fragment, hello, refusal, reply, samples, until};
 
 const TRUSTED: &str = "auto_approve = ['read', 'write']";
 
@@ -121,7 +121,7 @@ async fn text_json_images_and_errors_reach_the_user_and_the_model() {
     // Nothing is known of this model, and one image could make it refuse the whole chat.
     let next = json!({ "message": "And?", "conversation_id": events.start["conversation_id"], "model": "second" });
     assert!(!app.ask(next).await.1.body.to_string().contains("base64"));
-    app.delete(&format!("/api/conversations/{}", events.start["conversation_id"].as_str().unwrap())).await;
+    app.delete(&chat_path(&events.start, "?forever=true")).await;
     assert_eq!(app.get(&path).await.status(), 404);
 }
 

@@ -193,3 +193,30 @@ async fn after_a_crash_a_call_that_had_begun_is_known_and_is_not_made_again() {
     assert!(home.provider.call().await.turns()[2].contains("may have taken effect"));
     assert_eq!(mcp.count("tools/call"), 1);
 }
+
+#[tokio::test]
+async fn the_commands_import_and_export_beside_a_running_server() {
+    let (home, other) = (Home::new().await, Home::new().await);
+    let process = home.serve(&[]).await;
+    let run = async |home: &Home, arguments: &[&str]| {
+        let output = soon(home.command(&[]).args(arguments).output()).await.unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let export =
+        json!([{ "uuid": "a", "chat_messages": [{ "sender": "human", "text": "Needle" }] }, { "title": "Bad" }]);
+    std::fs::write(home.data.path().join("in.json"), export.to_string()).unwrap();
+    let report = "1 imported, 0 updated, 0 already there, 1 skipped.\n  Chat 2 Bad: it has no messages in a form that Brooklet knows.\n";
+    assert_eq!(run(&home, &["import", "in.json"]).await, (true, report.into()));
+    assert_eq!(process.client.titles("q=needle").await, ["Needle"]);
+
+    let archive = home.data.path().join("out.zip");
+    assert!(run(&home, &["export", "out.zip"]).await.0);
+    assert_eq!(archive.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(run(&other, &["import", archive.to_str().unwrap()]).await.1.starts_with("1 imported"));
+    for (arguments, why) in
+        [(["export", "out.zip"], "exists already"), (["import", "none.zip"], "cannot read none.zip")]
+    {
+        let (succeeded, said) = run(&home, &arguments).await;
+        assert!(!succeeded && said.contains(why), "{said}");
+    }
+}

@@ -5,11 +5,11 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
 use super::{Run, call_part, cite};
-use crate::chat::{CallState, Failure, Part, Source, ToolCall, ToolResult};
+use crate::chat::{CallState, Failure, Part, Source, ToolCall, ToolResult, is_temporary};
 use crate::generation::answer::Cause;
 use crate::generation::{Answer, Generations};
 use crate::providers::transcript::Echo;
-use crate::store::now_ms;
+use crate::store::new_id;
 use crate::tools::{Outcome, ValidCall};
 
 enum Ending {
@@ -95,8 +95,11 @@ async fn see_through(generations: &Generations, answer: &Answer, id: String, cal
     let conversation_id = answer.message().conversation_id.clone();
     for (number, bytes) in (1..).zip(images) {
         let store = async {
-            let file = generations.files.read_image(&format!("Image {number}"), bytes).await?;
-            generations.store.add_file(&answer.user, file, Some(conversation_id.clone()), now_ms()).await
+            let file = generations
+                .files
+                .read_image(new_id(is_temporary(&conversation_id)), &format!("Image {number}"), bytes)
+                .await?;
+            generations.store.add_file(&answer.user, file, Some(conversation_id.clone())).await
         };
         match store.await {
             Ok(image) => result.images.push(image),

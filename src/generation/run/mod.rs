@@ -48,11 +48,13 @@ pub(super) struct Run<'a> {
     source_urls: HashSet<String>,
     /// What other answers to the same question have called.
     calls_made: Vec<ToolCall>,
+    instructions: String,
 }
 
 impl<'a> Run<'a> {
     pub fn new(generations: &'a Generations, answer: &'a Answer, target: Target, equipment: Equipment) -> Self {
-        let (call, fingerprint, outputs, fragments, round_has_text, source_urls, calls_made) = Default::default();
+        let (call, fingerprint, outputs, fragments, round_has_text, source_urls, calls_made, instructions) =
+            Default::default();
         let tally = Tally::new();
         Self {
             generations,
@@ -67,6 +69,7 @@ impl<'a> Run<'a> {
             round_has_text,
             source_urls,
             calls_made,
+            instructions,
         }
     }
 
@@ -116,6 +119,7 @@ impl<'a> Run<'a> {
     }
 
     async fn converse(&mut self, turn: Arc<Turn>) -> Result<(), Failure> {
+        self.instructions = self.generations.store.instructions(&turn.user).await?;
         let history = self.history(turn).await?;
         if !self.equipment.missing_servers.is_empty() {
             self.answer.append(Part::Notice(Notice::ToolsMissing { servers: self.equipment.missing_servers.clone() }));
@@ -175,7 +179,12 @@ impl<'a> Run<'a> {
     async fn ask(&mut self, history: &[Message]) -> Result<Report, Failure> {
         self.round_has_text = false;
         let schema = self.equipment.schema.as_ref().map(|schema| &*schema.source);
-        let extras = Extras { tools: &self.equipment.tools.specs(), schema, ..Extras::default() };
+        let extras = Extras {
+            instructions: &self.instructions,
+            tools: &self.equipment.tools.specs(),
+            schema,
+            ..Extras::default()
+        };
         let (call, fingerprint) = self.target.call(self.generations, history, self.answer, extras).await?;
         (self.call, self.fingerprint) = (Some(call), fingerprint);
         while let Some(call) = &mut self.call {

@@ -43,7 +43,7 @@ pub fn Composer() -> impl IntoView {
     let can_send = Memo::new(move |_| {
         let uploads = session.uploads_here();
         let is_fit = |upload: &Upload| upload.file().is_some_and(|file| obstacle(session, file).is_none());
-        (has_text.get() || !uploads.is_empty()) && uploads.iter().all(is_fit)
+        (has_text.get() || !uploads.is_empty()) && uploads.iter().all(is_fit) && !session.is_comparing()
     });
     let value = move || field.get_untracked().map_or_default(|field| field.value());
 
@@ -60,11 +60,11 @@ pub fn Composer() -> impl IntoView {
         }
         fit();
     };
-    let save = move || drafts::save(session.chat_id().as_deref(), &value());
+    let save = move || drafts::save(session.draft_id().as_deref(), &value());
 
     Effect::new(move |earlier: Option<()>| {
         session.visit.track();
-        let draft = drafts::load(session.chat_id().as_deref());
+        let draft = drafts::load(session.draft_id().as_deref());
         // At first the box may hold what was typed early, or what the browser restored.
         let typed = if earlier.is_none() { value() } else { String::new() };
         set_value(&if typed.starts_with(&draft) { typed } else { join(&draft, &typed) });
@@ -81,7 +81,7 @@ pub fn Composer() -> impl IntoView {
     });
 
     let submit = move || {
-        let (text, chat, visit) = (value(), session.chat_id(), session.visit.get_untracked());
+        let (text, chat, visit) = (value(), session.draft_id(), session.visit.get_untracked());
         if !can_send.get_untracked() || untrack(|| session.is_busy()) {
             return;
         }
@@ -89,7 +89,8 @@ pub fn Composer() -> impl IntoView {
         // The draft stays in storage until the server has the message.
         set_value("");
         spawn_local(async move {
-            let sent = session.send(text.clone(), uploads.iter().filter_map(Upload::file).cloned().collect()).await;
+            let sent =
+                session.send(text.clone(), uploads.iter().filter_map(Upload::file).cloned().collect(), None).await;
             let typed_since = Some(drafts::load(chat.as_deref())).filter(|draft| *draft != text).unwrap_or_default();
             match sent {
                 Some(id) => {

@@ -7,34 +7,36 @@ use super::attachments::files;
 use super::blocks::Blocks;
 use super::composer::return_focus;
 use super::details::Details;
+use super::editor::editor;
 use super::notices::failure_text;
 use super::progress::{Remarks, Waiting};
 use super::results::{Sources, structured};
-use super::{copy_from, icon_button, text_button, untrusted};
-use crate::chat::{Block, Code, MessageView, Role, Status};
+use super::{call_button, copy_from, icon_button, text_button, untrusted};
+use crate::chat::{Block, Code, MessageView, Role, Status, is_temporary};
 use crate::markdown::escape;
 use crate::ui::browser;
+use crate::ui::figures::{dollars, seconds};
 use crate::ui::state::{Shown, session};
 use crate::ui::text::fill;
 
 #[component]
 pub fn Message(shown: Shown) -> impl IntoView {
-    let texts = session().texts;
+    let session = session();
+    let texts = session.texts;
     let view = RwSignal::from(shown.view.clone());
     let role = view.with_untracked(|view| view.role);
     let status = Memo::new(move |_| view.with(|view| view.status));
     let id = shown.id.clone();
+    let is_rival = Memo::new(move |_| {
+        let is_beside = |last: &Shown| last.view.read_untracked().parent_id == view.read_untracked().parent_id;
+        session.is_comparing() && session.messages.read().last().is_some_and(is_beside)
+    });
     let body = match role {
-        Role::User => view! {
-            {view.with_untracked(|view| files(&view.files))}
-            <div class="bubble" data-content="" dir="auto" inner_html=view.with_untracked(|view| escape(&text_of(view)))></div>
-            <div class="controls"><Versions view />{copy_button(view)}</div>
-        }
-        .into_any(),
-        Role::Assistant => view! { <Answer shown view status /> }.into_any(),
+        Role::User => question(view),
+        Role::Assistant => view! { <Answer shown view status is_rival /> }.into_any(),
     };
     view! {
-        <article id=id data-role=role.as_str() data-status=move || status.get().as_str()
+        <article id=id class:rival=is_rival data-role=role.as_str() data-status=move || status.get().as_str()
             aria-label=if role == Role::User { texts.you_said } else { texts.model_said }>
             {body}
         </article>
@@ -42,8 +44,50 @@ pub fn Message(shown: Shown) -> impl IntoView {
     .into_any()
 }
 
+fn question(view: RwSignal<MessageView>) -> AnyView {
+    let (texts, is_editing, message) = (session().texts, RwSignal::new(false), view.read_untracked());
+    view! {
+        {files(&message.files)}
+        {move || is_editing.get().then(|| editor(view, text_of(&view.read_untracked()), is_editing))}
+        <div class="bubble" data-content="" dir="auto" inner_html=escape(&text_of(&message))></div>
+        <div class="controls">
+            <Versions view />{copy_button(view)}
+            {icon_button("icon edit", texts.edit_message, move |_| is_editing.set(true))}
+            {call_button("icon delete", texts.delete_message, format!("DELETE /api/messages/{}", message.id), String::new(), "undo")}
+        </div>
+    }
+    .into_any()
+}
+
+/// Over an answer that is being compared: its model, its figures, its own Stop, and the choice.
+fn rival_head(view: RwSignal<MessageView>, has_ended: bool) -> AnyView {
+    let (session, message) = (session(), view.read_untracked());
+    let (texts, id) = (session.texts, move || view.read_untracked().id.clone());
+    let figures = message.done.as_ref().map(|done| {
+        let first = done.ttft_ms.map(|ms| format!("{} {}", texts.first_token, seconds(ms, texts)));
+        let figures = [
+            first,
+            Some(format!("{} {}", texts.total_time, seconds(done.elapsed_ms, texts))),
+            done.cost_usd.map(dollars),
+        ];
+        figures.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    });
+    view! {
+        <header>
+            <b>{untrusted(message.setup.as_ref().map_or("", |setup| &setup.model))}</b>
+            {(!has_ended).then(|| icon_button("icon stop", texts.stop_one, move |_| session.stop_one(id())))}
+            {text_button("chip", texts.pick, move || {
+                spawn_local(session.select(id()));
+                return_focus();
+            })}
+            <small>{figures}</small>
+        </header>
+    }
+    .into_any()
+}
+
 #[component]
-fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> impl IntoView {
+fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>, is_rival: Memo<bool>) -> impl IntoView {
     let session = session();
     let texts = session.texts;
     let id = StoredValue::new(shown.id.clone());
@@ -51,7 +95,9 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
     let is_last = Memo::new(move |_| {
         session.messages.with(|all| all.last().is_some_and(|last| id.with_value(|id| last.id == *id)))
     });
-    let can_go_on = Memo::new(move |_| has_ended.get() && is_last.get() && session.pending.with(Option::is_none));
+    let can_go_on = Memo::new(move |_| {
+        has_ended.get() && is_last.get() && !is_rival.get() && session.pending.with(Option::is_none)
+    });
     let details_open = RwSignal::new(false);
 
     let regenerate = move |_| {
@@ -61,7 +107,7 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
     let follow_up = move |class, label, message: String| {
         text_button(class, label, move || {
             let message = message.clone();
-            spawn_local(async move { drop(session.send(message, Vec::new()).await) });
+            spawn_local(async move { drop(session.send(message, Vec::new(), None).await) });
             return_focus();
         })
     };
@@ -85,14 +131,17 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>) -> im
     let ended_controls = move || {
         view! {
             {view.with_untracked(|view| !text_of(view).is_empty()).then(|| copy_button(view))}
+            {fork_button(&id.get_value())}
             <button type="button" class="icon info" aria-label=texts.details title=texts.details
                 aria-expanded=move || if details_open.get() { "true" } else { "false" }
                 on:click=move |_| details_open.update(|open| *open = !*open)></button>
         }
     };
     view! {
+        {move || is_rival.get().then(|| rival_head(view, has_ended.get()))}
         <Remarks view />
         <Blocks view />
+        {files(&view.read_untracked().files)}
         <Waiting view />
         {move || has_ended.get().then(|| view.with_untracked(ending))}
         <Sources view />
@@ -158,6 +207,12 @@ fn Versions(view: RwSignal<MessageView>) -> impl IntoView {
             </div>
         })
     }
+}
+
+fn fork_button(id: &str) -> Option<AnyView> {
+    let session = session();
+    let call = format!("POST /api/conversations/{}/fork", session.chat_id().filter(|chat| !is_temporary(chat))?);
+    Some(call_button("icon fork", session.texts.fork_here, call, format!(r#"{{"message_id":"{id}"}}"#), "open"))
 }
 
 fn copy_button(view: RwSignal<MessageView>) -> AnyView {

@@ -1,10 +1,13 @@
 //! The components. `style/main.css` has their looks, icons included.
 
+mod actions;
 mod attachments;
 mod blocks;
 mod chat_page;
 mod composer;
 mod details;
+mod dialogs;
+mod editor;
 mod live_markdown;
 mod message;
 mod model_picker;
@@ -26,6 +29,8 @@ use leptos::prelude::*;
 
 pub use chat_page::ChatPage;
 pub use plain_pages::{ProblemPage, SignInPage};
+#[cfg(feature = "ssr")]
+pub use results::source_list;
 pub use setup::SetupPage;
 
 /// A button that shows only the icon that its class names.
@@ -39,6 +44,16 @@ fn icon_button(
 
 fn text_button(class: &'static str, label: &'static str, on_click: impl Fn() + 'static) -> AnyView {
     view! { <button type="button" class=class on:click=move |_| on_click()>{label}</button> }.into_any()
+}
+
+/// A button that opens one of the server's parts in the dialog.
+fn sheet_button(class: &'static str, label: &'static str, part: &'static str) -> AnyView {
+    view! { <button type="button" class=class data-sheet=part>{label}</button> }.into_any()
+}
+
+/// An icon that calls the API, as `actions.rs` describes.
+fn call_button(class: &'static str, label: &'static str, call: String, body: String, then: &'static str) -> AnyView {
+    view! { <button type="button" class=class aria-label=label title=label data-call=call data-body=body data-then=then></button> }.into_any()
 }
 
 /// What is in it exists only while it is open.

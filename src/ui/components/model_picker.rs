@@ -7,6 +7,7 @@ use web_sys::{HtmlElement, KeyboardEvent};
 use super::composer::{is_composing, return_focus};
 use super::notices::failure_text;
 use super::{popover, untrusted};
+use crate::chat::api::Rival;
 use crate::chat::{Catalog, ConnectionInfo, ModelInfo};
 use crate::ui::browser;
 use crate::ui::figures::{context_size, dollars};
@@ -14,6 +15,8 @@ use crate::ui::state::session;
 use crate::ui::text::{Texts, fill};
 
 const PANEL: &str = "models";
+/// The same list, to add a model to compare with.
+const RIVALS: &str = "rivals";
 /// For each connection, so that a long list does not hide the next.
 const MAX_ROWS: usize = 50;
 
@@ -33,13 +36,16 @@ pub fn ModelPicker() -> impl IntoView {
     view! {
         <div class="model">
             <button type="button" class="unfold" popovertarget=PANEL><span class="unseen">{texts.model}</span>{label}</button>
-            {popover(PANEL, texts.choose_model, search)}
+            <button type="button" class="icon compare" popovertarget=RIVALS aria-label=texts.compare title=texts.compare
+                disabled=move || { session.rivals.read().len() >= Rival::MAX }></button>
+            {popover(PANEL, texts.choose_model, || search(PANEL))}
+            {popover(RIVALS, texts.compare, || search(RIVALS))}
         </div>
     }
     .into_any()
 }
 
-fn search() -> AnyView {
+fn search(panel: &'static str) -> AnyView {
     let session = session();
     let texts = session.texts;
     let (query, active) = (RwSignal::new(String::new()), RwSignal::new(0));
@@ -50,8 +56,11 @@ fn search() -> AnyView {
     });
     let choose = move |index: usize| {
         let Some(row) = found.with_untracked(|(rows, _)| rows.get(index).cloned()) else { return };
-        session.choose_model(&row.connection, &row.model.id);
-        let _ = document().get_element_by_id(PANEL).map(|panel| panel.unchecked_into::<HtmlElement>().hide_popover());
+        match panel {
+            PANEL => session.choose_model(&row.connection, &row.model.id),
+            _ => session.rivals.write().push(Rival { connection: Some(row.connection), model: row.model.id }),
+        }
+        let _ = document().get_element_by_id(panel).map(|panel| panel.unchecked_into::<HtmlElement>().hide_popover());
         return_focus();
     };
     let on_key = move |event: KeyboardEvent| {
@@ -83,7 +92,7 @@ fn search() -> AnyView {
     session.refresh_catalog();
     // On a phone the keyboard would cover the list.
     if !browser::matches("(pointer: coarse)") {
-        request_animation_frame(|| browser::focus("#models input"));
+        request_animation_frame(|| browser::focus(".model :popover-open input"));
     }
     view! {
         <input type="search" role="combobox" aria-label=texts.search_models placeholder=texts.search_models autocomplete="off"

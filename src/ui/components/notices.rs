@@ -4,9 +4,10 @@ use leptos::prelude::*;
 
 use super::{icon_button, untrusted};
 use crate::chat::Failure;
+use crate::chat::api::Rival;
 use crate::ui::api;
-use crate::ui::state::session;
-use crate::ui::text::Texts;
+use crate::ui::state::{Session, session};
+use crate::ui::text::{Texts, fill};
 
 #[component]
 pub fn Notices() -> impl IntoView {
@@ -24,8 +25,33 @@ pub fn Notices() -> impl IntoView {
         <div class="notices">
             {move || session.connection_lost.get().then(|| view! { <p class="notice" role="alert">{texts.reconnecting}</p> })}
             {move || session.notice.get().map(notice)}
+            {move || hints(session)}
         </div>
     }
+}
+
+/// What is special about the next message, and the offer to undo a deletion.
+fn hints(session: Session) -> AnyView {
+    let texts = session.texts;
+    let line = |content: AnyView| view! { <div class="notice" role="status">{content}</div> };
+    let undo = Some(session.undo.get()).filter(|call| !call.is_empty()).map(|call| {
+        view! {
+            <div>{texts.deleted}</div>
+            <button type="button" class="quiet undo" data-call=call data-body="" data-then="open">{texts.undo}</button>
+            {icon_button("icon close", texts.dismiss, move |_| session.undo.set(String::new()))}
+        }
+        .into_any()
+    });
+    let rival = |(index, rival): (usize, &Rival)| {
+        let label = fill(texts.remove_file, &[&rival.model]);
+        view! { <button type="button" class="chip close" aria-label=label on:click=move |_| _ = session.rivals.write().remove(index)>{untrusted(&rival.model)}</button> }
+    };
+    let rivals: Vec<_> = session.rivals.read().iter().enumerate().map(rival).collect();
+    let rivals =
+        (!rivals.is_empty()).then(|| view! { <div class="rivals">{texts.comparing_with}{rivals}</div> }.into_any());
+    let words = [(session.is_temporary(), texts.temporary_hint), (session.is_comparing(), texts.pick_hint)];
+    let words = words.map(|(holds, text)| holds.then(|| text.into_any()));
+    [undo, rivals].into_iter().chain(words).flatten().map(line).collect_view().into_any()
 }
 
 pub fn error_text(error: &api::Error, texts: &Texts) -> AnyView {

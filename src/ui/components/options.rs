@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use web_sys::HtmlInputElement;
 
-use super::popover;
+use super::{popover, sheet_button};
 use crate::chat::{Effort, Options, Setup};
 use crate::ui::state::session;
 
@@ -58,6 +58,7 @@ fn fields() -> AnyView {
             <textarea class="schema" rows="3" spellcheck="false" placeholder=texts.schema_hint prop:value=schema.unwrap_or_default() on:input=set_schema></textarea>
         </label>
         <p>{texts.options_hint}</p>
+        {sheet_button("chip", texts.presets, "presets")}
     }
     .into_any()
 }

@@ -33,6 +33,13 @@ pub fn structured(answer: &str, value: &Value) -> AnyView {
 pub fn Sources(view: RwSignal<MessageView>) -> impl IntoView {
     let label = session().texts.sources;
     let count = Memo::new(move |_| view.with(|view| view.sources.len()));
+    move || {
+        let _ = count.get();
+        source_list(label, &view.read_untracked().sources)
+    }
+}
+
+pub fn source_list(label: &str, sources: &[Source]) -> Option<AnyView> {
     // The host is always shown, because a title may say anything.
     let item = |source: &Source| {
         let title =
@@ -44,11 +51,7 @@ pub fn Sources(view: RwSignal<MessageView>) -> impl IntoView {
             </li>
         }
     };
-    move || {
-        (count.get() > 0).then(|| {
-            let items: Vec<_> = view.read_untracked().sources.iter().map(item).collect();
-            let (heading, is_short) = (format!("{label} ({})", items.len()), items.len() <= SOURCES_UNFOLDED);
-            view! { <details class="sources" open=is_short><summary class="thinking">{heading}</summary><ol>{items}</ol></details> }
-        })
-    }
+    let (items, is_short): (Vec<_>, _) = (sources.iter().map(item).collect(), sources.len() <= SOURCES_UNFOLDED);
+    let heading = format!("{label} ({})", items.len());
+    (!items.is_empty()).then(|| view! { <details class="sources" open=is_short><summary class="thinking">{heading}</summary><ol>{items}</ol></details> }.into_any())
 }

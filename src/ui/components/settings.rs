@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 
+use super::sheet_button;
 use crate::ui::preferences::Theme;
 use crate::ui::state::session;
 use crate::ui::text::Language;
@@ -32,6 +33,7 @@ pub fn Settings() -> impl IntoView {
         (texts.new_line, "Shift + Enter"),
         (texts.stop, "Esc"),
         (texts.focus_composer, "Shift + Esc"),
+        (texts.search, "Ctrl/⌘ + K"),
         (texts.new_chat, "Ctrl/⌘ + Shift + O"),
         (texts.toggle_sidebar, "Ctrl/⌘ + Shift + S"),
     ];
@@ -44,6 +46,7 @@ pub fn Settings() -> impl IntoView {
                 <input type="checkbox" checked=chosen.keep_answering on:change=set_keep_answering />
                 <span>{texts.keep_answering}<small>{texts.keep_answering_hint}</small></span>
             </label>
+            {sheet_button("chip", texts.instructions, "instructions")}
             <a class="chip" href="/setup">{texts.manage_connections}</a>
             <h2>{texts.shortcuts}</h2>
             <dl>{shortcuts.map(|(action, keys)| view! { <div><dt>{action}</dt><dd><kbd>{keys}</kbd></dd></div> })}</dl>

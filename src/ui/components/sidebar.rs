@@ -1,49 +1,20 @@
-//! The list of chats.
+//! The sidebar. The server renders its list of chats.
 
 use leptos::prelude::*;
 
-use crate::chat::Summary;
-use crate::ui::state::session;
+use super::dialogs::Dialogs;
+use super::{sheet_button, text_button};
+use crate::ui::text::texts;
 
-#[component]
-pub fn Sidebar(open: Callback<Option<String>>) -> impl IntoView {
-    let session = session();
-    let texts = session.texts;
-    // A click with a modifier is the browser's: it opens a tab or a window.
-    let follow = move |event: web_sys::MouseEvent, id: Option<String>| {
-        if !(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key()) {
-            event.prevent_default();
-            open.run(id);
-        }
-    };
-    let link = move |chat: Summary| {
-        let (id, href) = (chat.id.clone(), format!("/c/{}", chat.id));
-        let current =
-            move || session.chat.with(|open| open.as_ref().is_some_and(|open| open.id == id).then_some("page"));
-        view! {
-            <li>
-                <a href=href aria-current=current on:click=move |event| follow(event, Some(chat.id.clone()))>{chat.title}</a>
-            </li>
-        }
-    };
+pub fn sidebar(list: String, dialogs: Dialogs) -> AnyView {
+    let texts = texts();
     view! {
         <nav class="sidebar" aria-label=texts.chats>
             <p class="brand"><span class="logo"></span>"Brooklet"</p>
-            <a class="new-chat compose" href="/" on:click=move |event| follow(event, None)>{texts.new_chat}</a>
-            <div class="chats">
-                <ul>
-                    <For each=move || session.list.get().conversations key=|chat| chat.id.clone() children=link />
-                </ul>
-                <p hidden=move || session.list.with(|list| !list.conversations.is_empty())>{texts.no_chats}</p>
-                <button
-                    type="button"
-                    class="quiet"
-                    hidden=move || session.list.with(|list| list.next.is_none())
-                    on:click=move |_| session.load_more_chats()
-                >
-                    {texts.more_chats}
-                </button>
-            </div>
+            <a class="new-chat compose" href="/">{texts.new_chat}</a>
+            {text_button("new-chat search", texts.search, move || dialogs.search())}
+            <div class="chats" inner_html=list></div>
+            <footer>{sheet_button("quiet", texts.archived_chats, "chats?archived=true")}{sheet_button("quiet", texts.your_data, "data")}</footer>
         </nav>
     }
     .into_any()

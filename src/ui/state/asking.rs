@@ -19,20 +19,22 @@ thread_local! {
 }
 
 impl Session {
-    /// Gives the chat's id once the message is stored.
-    pub async fn send(self, message: String, files: Vec<FileInfo>) -> Option<String> {
+    /// Gives the chat's id once the message is stored. With a `parent`, it is a new version of an earlier message.
+    pub async fn send(self, message: String, files: Vec<FileInfo>, parent: Option<Option<String>>) -> Option<String> {
         let (setup, stopping) = (self.setup.get_untracked(), untrack(|| self.running()));
         let mut request = SendRequest {
             message: message.clone(),
             files: files.iter().map(|file| file.id.clone()).collect(),
             conversation_id: self.chat_id(),
             // Named, so that a stale tab makes a visible branch rather than replying to turns that it has not shown.
-            parent_id: self.messages.with_untracked(|messages| messages.last().map(|last| Some(last.id.clone()))),
+            parent_id: parent.or(self.messages.read_untracked().last().map(|last| Some(last.id.clone()))),
             connection: given(setup.connection),
             model: given(setup.model),
             tools: Some(setup.tools),
             schema: setup.schema.map(Into::into),
             options: Some(setup.options),
+            compare: self.rivals.get_untracked(),
+            temporary: untrack(|| self.is_temporary()),
             request_id: None,
             keep_answering: self.preferences.get_untracked().keep_answering,
         };
@@ -45,7 +47,7 @@ impl Session {
 
         let send = async {
             // Stop was pressed a moment ago, and must arrive first.
-            if let Some(answer) = &stopping {
+            for answer in &stopping {
                 retrying(|| api::stop(answer)).await?;
             }
             let page = feed::page_id();
@@ -77,24 +79,26 @@ impl Session {
     /// An answer that the server has not yet confirmed is stopped as soon as it has.
     pub fn stop(self) {
         self.stop_requested.set(true);
-        if let Some(answer) = untrack(|| self.running()) {
-            spawn_local(async move {
-                // However long the connection is gone, Stop must arrive.
-                let result = loop {
-                    match retrying(|| api::stop(&answer)).await {
-                        Err(api::Error::Network) => {}
-                        settled => break settled,
-                    }
-                };
-                if self.report(result).is_none() {
-                    self.stop_requested.set(false);
+        untrack(|| self.running()).into_iter().for_each(|answer| self.stop_one(answer));
+    }
+
+    pub fn stop_one(self, answer: String) {
+        spawn_local(async move {
+            // However long the connection is gone, Stop must arrive.
+            let result = loop {
+                match retrying(|| api::stop(&answer)).await {
+                    Err(api::Error::Network) => {}
+                    settled => break settled,
                 }
-            });
-        }
+            };
+            if self.report(result).is_none() {
+                self.stop_requested.set(false);
+            }
+        });
     }
 
     async fn ask(self, pending: Pending, request: impl Future<Output = api::Result<Branch>>) -> Option<String> {
-        let (visit, chat) = (self.visit.get_untracked(), self.chat_id());
+        let (visit, chat) = (self.visit.get_untracked(), self.draft_id());
         self.pending.set(Some(pending));
         self.stop_requested.set(false);
         self.notice.set(None);
@@ -117,10 +121,11 @@ impl Session {
             }
         };
 
-        let summary = branch.summary.clone();
+        let id = branch.summary.id.clone();
         drafts::save_setup(chat.as_deref(), None);
         if is_still_here {
             let stop = self.stop_requested.get_untracked();
+            self.rivals.write().retain(|_| !branch.summary.comparing);
             self.graft(branch);
             self.keep_unsent_setup();
             if stop {
@@ -129,11 +134,8 @@ impl Session {
         } else {
             branch.messages.iter().for_each(|view| self.watch(view));
         }
-        self.list.update(|list| {
-            list.conversations.retain(|other| other.id != summary.id);
-            list.conversations.insert(0, summary.clone());
-        });
-        Some(summary.id)
+        self.refresh_list();
+        Some(id)
     }
 }
 

@@ -37,14 +37,15 @@ impl Session {
     /// Those of the open chat. Reactive.
     pub fn uploads_here(self) -> Vec<Upload> {
         self.chat.track();
-        let chat = self.chat_id();
+        self.wants_temporary.track();
+        let chat = self.draft_id();
         self.uploads.read().iter().filter(|upload| upload.chat == chat).cloned().collect()
     }
 
     pub fn attach(self, name: String, body: Blob, pasted: Option<String>) {
-        let key = browser::random_id();
+        let (key, is_temporary) = (browser::random_id(), untrack(|| self.is_temporary()));
         let upload =
-            Upload { key: key.clone(), name: name.clone(), stage: Stage::Sending(0), pasted, chat: self.chat_id() };
+            Upload { key: key.clone(), name: name.clone(), stage: Stage::Sending(0), pasted, chat: self.draft_id() };
         self.uploads.write().push(upload);
         spawn_local(async move {
             let own_key = key.clone();
@@ -52,7 +53,7 @@ impl Session {
             let result = if body.size() > FileInfo::MAX_BYTES as f64 {
                 Err(api::Error::Refused(FileInfo::too_large()))
             } else {
-                api::upload(&name, &body, goes_on).await
+                api::upload_file(&name, is_temporary, &body, Box::new(goes_on)).await
             };
             let stage = result.clone().map_or_else(Stage::Failed, Stage::Ready);
             if let (false, Ok(file)) = (self.advance(&key, stage), result) {
@@ -82,7 +83,7 @@ impl Session {
 
     /// Takes up the files of this chat's draft.
     pub(super) fn recall_files(self) {
-        let (chat, mut uploads) = (self.chat_id(), self.uploads.write());
+        let (chat, mut uploads) = (self.draft_id(), self.uploads.write());
         for file in drafts::load_files(chat.as_deref()) {
             if !uploads.iter().any(|upload| upload.file() == Some(&file)) {
                 let (key, name) = (file.id.clone(), file.name.clone());

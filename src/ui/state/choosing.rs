@@ -20,12 +20,15 @@ pub fn remember_model(connection: &str, model: &str) {
 
 /// A chat goes on as its last answer was asked. Without one, or once its connection is gone, the model in use stays.
 pub(super) fn carried_on(in_use: Setup, views: &[MessageView], catalog: &Catalog) -> Setup {
-    let mut last = views.last().and_then(|view| view.setup.clone()).unwrap_or_default();
-    last.tools.retain(|name| catalog.has_tool(name));
-    if catalog.connections.iter().any(|connection| connection.id == last.connection) {
-        last
+    usable(in_use, views.iter().rev().find_map(|view| view.setup.clone()).unwrap_or_default(), catalog)
+}
+
+fn usable(in_use: Setup, mut wanted: Setup, catalog: &Catalog) -> Setup {
+    wanted.tools.retain(|name| catalog.has_tool(name));
+    if catalog.connections.iter().any(|connection| connection.id == wanted.connection) {
+        wanted
     } else {
-        Setup { connection: in_use.connection, model: in_use.model, ..last }
+        Setup { connection: in_use.connection, model: in_use.model, ..wanted }
     }
 }
 
@@ -43,6 +46,10 @@ impl Session {
         Some((connection.id.clone(), model.cloned().unwrap_or_else(unlisted)))
     }
 
+    pub fn use_preset(self, preset: Setup) {
+        self.change_setup(&|setup| *setup = usable(setup.clone(), preset.clone(), &self.catalog.read_untracked()));
+    }
+
     pub fn change_setup(self, change: &dyn Fn(&mut Setup)) {
         self.setup.update(change);
         self.keep_unsent_setup();
@@ -53,7 +60,7 @@ impl Session {
         let last = self.messages.with_untracked(|messages| messages.last()?.view.read_untracked().setup.clone());
         let (last, next) = (last.unwrap_or_default(), self.setup.get_untracked());
         let is_unsent = (&next.tools, &next.schema, &next.options) != (&last.tools, &last.schema, &last.options);
-        drafts::save_setup(self.chat_id().as_deref(), is_unsent.then_some(&next));
+        drafts::save_setup(self.draft_id().as_deref(), is_unsent.then_some(&next));
     }
 
     /// Applies what only the browser knows: the model that was picked last, and this chat's unsent choices.
@@ -64,7 +71,7 @@ impl Session {
         {
             self.choose_model(connection, model);
         }
-        if let Some(mut draft) = drafts::load_setup(self.chat_id().as_deref()) {
+        if let Some(mut draft) = drafts::load_setup(self.draft_id().as_deref()) {
             draft.tools.retain(|name| self.catalog.read_untracked().has_tool(name));
             self.setup.update(|setup| {
                 (setup.tools, setup.schema, setup.options) = (draft.tools, draft.schema, draft.options)

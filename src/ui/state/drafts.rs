@@ -1,10 +1,17 @@
 //! Unsent text, choices and files, kept for each chat. `None` is the new chat.
 
-use crate::chat::{FileInfo, Setup};
+use crate::chat::{FileInfo, Setup, is_temporary};
 use crate::ui::browser::Storage;
 
 fn key(kind: &str, chat: Option<&str>) -> String {
     format!("brooklet.{kind}.{}", chat.unwrap_or("new"))
+}
+
+/// A temporary chat leaves nothing on this disk either.
+fn store(kind: &str, chat: Option<&str>, text: &str) {
+    if !chat.is_some_and(is_temporary) {
+        Storage::Browser.set(&key(kind, chat), text);
+    }
 }
 
 pub fn load(chat: Option<&str>) -> String {
@@ -12,7 +19,7 @@ pub fn load(chat: Option<&str>) -> String {
 }
 
 pub fn save(chat: Option<&str>, text: &str) {
-    Storage::Browser.set(&key("draft", chat), text);
+    store("draft", chat, text);
 }
 
 pub(super) fn load_setup(chat: Option<&str>) -> Option<Setup> {
@@ -21,7 +28,7 @@ pub(super) fn load_setup(chat: Option<&str>) -> Option<Setup> {
 
 pub(super) fn save_setup(chat: Option<&str>, setup: Option<&Setup>) {
     let text = setup.and_then(|setup| serde_json::to_string(setup).ok());
-    Storage::Browser.set(&key("setup", chat), &text.unwrap_or_default());
+    store("setup", chat, &text.unwrap_or_default());
 }
 
 pub(super) fn load_files(chat: Option<&str>) -> Vec<FileInfo> {
@@ -32,5 +39,5 @@ pub(super) fn change_files(chat: Option<&str>, change: &dyn Fn(&mut Vec<FileInfo
     let mut files = load_files(chat);
     change(&mut files);
     let text = serde_json::to_string(&files).ok().filter(|_| !files.is_empty());
-    Storage::Browser.set(&key("files", chat), &text.unwrap_or_default());
+    store("files", chat, &text.unwrap_or_default());
 }

@@ -1,4 +1,5 @@
-//! Reads the events of every answer that this tab has sent or seen running, whichever chat is open.
+//! Reads the events of every answer that this tab has sent or seen running, whichever chat is open,
+//! and hears which chats have changed.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -11,7 +12,7 @@ use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use web_sys::AbortController;
 
 use super::{Session, slots};
-use crate::chat::api::{FEED_ID_SEPARATOR, FeedRequest, Subscription};
+use crate::chat::api::{CHANGED, FEED_ID_SEPARATOR, FeedRequest, Subscription};
 use crate::chat::{CallState, Event, MessageView, Position, Status, ToolCall};
 use crate::ui::api;
 use crate::ui::browser::{self, Storage};
@@ -19,7 +20,7 @@ use crate::ui::browser::{self, Storage};
 /// The answers that the tab holds, so that a reload takes them all up again.
 const HELD_KEY: &str = "brooklet.held";
 const VISIBLE_POLL_MS: u32 = 250;
-const HIDDEN_POLL_MS: u32 = 2000;
+const SLOW_POLL_MS: u32 = 2000;
 const RECONNECT_MS: [u32; 4] = [100, 500, 1000, 3000];
 
 #[derive(Default)]
@@ -112,7 +113,7 @@ impl Session {
 
     /// For when the user has turned to this tab.
     fn restart_feed(self) {
-        if FEED.with_borrow(|feed| !feed.watched.is_empty()) && !document().hidden() {
+        if !document().hidden() {
             slots::claim(&page_id());
         }
         self.reopen_feed();
@@ -127,24 +128,27 @@ impl Session {
         let mut failures = 0;
         while is_current(epoch) {
             let (page, answers) = FEED.with_borrow(|feed| (feed.page.clone(), feed.watched.clone()));
-            let follow = !answers.is_empty() && !document().hidden() && slots::keep_or_take_free(&page);
+            let is_idle = answers.is_empty();
+            let follow = !document().hidden() && slots::keep_or_take_free(&page);
             FEED.with_borrow_mut(|feed| feed.is_following = follow);
             if !follow {
                 slots::release(&page);
             }
-            if answers.is_empty() {
+            if is_idle && document().hidden() {
                 return self.connection_lost.set(false);
             }
 
-            let result = self.read_feed(epoch, &page, FeedRequest { answers, follow }, &mut failures).await;
+            let version = Some(self.version.get_value());
+            let result = self.read_feed(epoch, &page, FeedRequest { answers, follow, version }, &mut failures).await;
             let delay = match result {
                 _ if !is_current(epoch) => return,
-                Ok(()) if document().hidden() => HIDDEN_POLL_MS,
+                Ok(()) if is_idle || document().hidden() => SLOW_POLL_MS,
                 Ok(()) => VISIBLE_POLL_MS,
                 Err(error) => {
                     // A connection that comes straight back is not worth a word.
-                    self.connection_lost.set(failures > 0 && error == api::Error::Network);
-                    if error != api::Error::Network {
+                    let is_missed = FEED.with_borrow(|feed| !feed.watched.is_empty());
+                    self.connection_lost.set(is_missed && failures > 0 && error == api::Error::Network);
+                    if is_missed && error != api::Error::Network {
                         self.report::<()>(Err(error));
                     }
                     failures += 1;
@@ -190,6 +194,10 @@ impl Session {
     }
 
     fn receive(self, event: MessageEvent) {
+        if event.event == CHANGED {
+            self.version.set_value(event.last_event_id.as_deref().unwrap_or_default().into());
+            return self.catch_up(serde_json::from_str(&event.data).ok());
+        }
         let Some((id, event_id)) = event.last_event_id.as_ref().and_then(|id| id.split_once(FEED_ID_SEPARATOR)) else {
             return;
         };

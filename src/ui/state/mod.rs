@@ -5,6 +5,7 @@ mod attaching;
 mod choosing;
 pub mod drafts;
 mod feed;
+mod live;
 mod navigation;
 mod slots;
 mod tools;
@@ -16,8 +17,8 @@ pub use choosing::remember_model;
 
 use super::text::{Texts, texts};
 use super::{ChatData, Preferences, api};
-use crate::chat::api::ConversationList;
-use crate::chat::{Catalog, Cost, MessageView, Setup, Status, Summary};
+use crate::chat::api::Rival;
+use crate::chat::{Catalog, Cost, MessageView, Setup, Status, Summary, TEMPORARY, is_temporary};
 
 /// A message on the screen.
 #[derive(Clone)]
@@ -46,7 +47,6 @@ pub struct Session {
     pub texts: &'static Texts,
     pub preferences: RwSignal<Preferences>,
     pub catalog: RwSignal<Catalog>,
-    pub list: RwSignal<ConversationList>,
     /// `None` until a new chat's first message is stored.
     pub chat: RwSignal<Option<Summary>>,
     pub messages: RwSignal<Vec<Shown>>,
@@ -55,6 +55,12 @@ pub struct Session {
     pub visit: RwSignal<u32>,
     /// For the next answer. A blank model leaves the choice to the server.
     pub setup: RwSignal<Setup>,
+    /// The other models that the next message goes to.
+    pub rivals: RwSignal<Vec<Rival>>,
+    /// For a new chat.
+    pub wants_temporary: RwSignal<bool>,
+    /// The path that brings back what has just been deleted, or blank.
+    pub undo: RwSignal<String>,
     uploads: RwSignal<Vec<Upload>>,
     pub pending: RwSignal<Option<Pending>>,
     pub stop_requested: RwSignal<bool>,
@@ -65,6 +71,8 @@ pub struct Session {
     /// For screen readers.
     pub announcement: RwSignal<&'static str>,
     is_refreshing_catalog: StoredValue<bool>,
+    /// Of the user's chats, as far as this page knows them.
+    version: StoredValue<String>,
     build: StoredValue<String>,
     heartbeat_ms: u32,
 }
@@ -83,11 +91,14 @@ impl Session {
             preferences: RwSignal::new(preferences),
             setup: RwSignal::new(choosing::carried_on(Setup::default(), &views, &data.catalog)),
             catalog: RwSignal::new(data.catalog),
-            list: RwSignal::new(data.list),
             chat: RwSignal::new(chat),
             messages: RwSignal::new(views.into_iter().map(Shown::new).collect()),
             cost: RwSignal::new(cost),
             visit: RwSignal::new(0),
+            rivals: RwSignal::new(Vec::new()),
+            wants_temporary: RwSignal::new(false),
+            undo: RwSignal::new(String::new()),
+            version: StoredValue::new(data.version),
             uploads: RwSignal::new(Vec::new()),
             pending: RwSignal::new(None),
             stop_requested: RwSignal::new(false),
@@ -113,15 +124,37 @@ impl Session {
         self.chat.with_untracked(|chat| chat.as_ref().map(|chat| chat.id.clone()))
     }
 
-    /// The id of the answer that is being written at the end of the branch. Reactive.
-    pub fn running(self) -> Option<String> {
+    /// Whose draft is in the composer. A new temporary chat has one of its own, which is not stored.
+    pub fn draft_id(self) -> Option<String> {
+        self.chat_id().or(self.wants_temporary.get_untracked().then(|| TEMPORARY.into()))
+    }
+
+    /// Reactive.
+    pub fn is_temporary(self) -> bool {
+        self.chat.read().as_ref().map_or(self.wants_temporary.get(), |chat| is_temporary(&chat.id))
+    }
+
+    /// Reactive.
+    pub fn is_comparing(self) -> bool {
+        self.chat.read().as_ref().is_some_and(|chat| chat.comparing)
+    }
+
+    /// The ids of the answers that are being written at the end of the branch. Reactive.
+    pub fn running(self) -> Vec<String> {
         let is_running = |shown: &&Shown| shown.view.with(|view| view.status == Status::Streaming);
-        self.messages.with(|messages| messages.last().filter(is_running).map(|shown| shown.id.clone()))
+        self.messages
+            .read()
+            .iter()
+            .rev()
+            .take(1 + Rival::MAX)
+            .filter(is_running)
+            .map(|shown| shown.id.clone())
+            .collect()
     }
 
     /// Whether Stop has anything to stop. Reactive.
     pub fn is_busy(self) -> bool {
-        self.pending.with(Option::is_some) || self.running().is_some() && !self.stop_requested.get()
+        self.pending.with(Option::is_some) || !self.running().is_empty() && !self.stop_requested.get()
     }
 
     pub fn change_preferences(self, change: impl FnOnce(&mut Preferences)) {
@@ -138,7 +171,7 @@ impl Session {
         }
     }
 
-    fn report<T>(self, result: api::Result<T>) -> Option<T> {
+    pub fn report<T>(self, result: api::Result<T>) -> Option<T> {
         self.reload_if_outdated();
         result.map_err(|error| self.notice.set(Some(error))).ok()
     }

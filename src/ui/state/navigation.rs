@@ -1,15 +1,17 @@
 //! Moving between chats and branches without loading the page again.
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
+use leptos::task::{spawn_local, tick};
 use wasm_bindgen::JsValue;
 
 use super::choosing::carried_on;
 use super::{Session, Shown};
 use crate::chat::api::Branch;
 use crate::chat::{MessageView, Summary};
-use crate::ui::api;
 use crate::ui::text::window_title;
+use crate::ui::{api, browser};
+
+const MESSAGE_ID_BYTES: usize = 36;
 
 impl Session {
     pub(super) fn start_navigation(self) {
@@ -17,26 +19,30 @@ impl Session {
         window_event_listener(leptos::ev::popstate, move |_| {
             // A footnote's link changes only the fragment.
             if chat_in_address() != self.chat_id() {
-                self.open(chat_in_address());
+                self.open(chat_in_address(), None);
             }
         });
-        window_event_listener_untyped("visibilitychange", move |_| {
-            if !document().hidden() {
-                self.refresh_list();
-            }
+        Effect::new(move || {
+            document().set_title(&self.chat.with(|chat| window_title(chat.as_ref())));
+            self.mark_open_chat();
         });
-        Effect::new(move || document().set_title(&self.chat.with(|chat| window_title(chat.as_ref()))));
+        // A search hit that was opened in a new tab.
+        let fragment = window().location().hash().unwrap_or_default();
+        if fragment.len() == "#".len() + MESSAGE_ID_BYTES && self.chat_id().is_some() {
+            self.open(self.chat_id(), Some(fragment[1..].into()));
+        }
     }
 
-    /// Opens a stored chat, or a new one.
-    pub fn open(self, id: Option<String>) {
+    /// Opens a stored chat, or a new one. With a message, it goes to that one on its branch.
+    pub fn open(self, id: Option<String>, message: Option<String>) {
         // Until the chat arrives, the old one stays on the screen; only the latest click counts.
         self.visit.update_untracked(|visit| *visit += 1);
         let visit = self.visit.get_untracked();
         spawn_local(async move {
-            let branch = match &id {
-                Some(id) => api::branch(id, None).await.map(Some),
-                None => Ok(None),
+            let branch = match (&id, &message) {
+                (Some(id), Some(message)) => api::select(id, message.clone()).await.map(Some),
+                (Some(id), None) => api::branch(id, None).await.map(Some),
+                (None, _) => Ok(None),
             };
             if self.visit.get_untracked() != visit {
                 return;
@@ -51,13 +57,33 @@ impl Session {
             let (summary, views) = branch.map(|branch| (branch.summary, branch.messages)).unzip();
             let views = views.unwrap_or_default();
             self.setup.set(carried_on(self.setup.get_untracked(), &views, &self.catalog.read_untracked()));
+            self.wants_temporary.set(false);
+            self.rivals.write().clear();
             self.enter(summary);
             self.recall_choices();
             self.show(0, views);
-            self.following.set(true);
+            self.following.set(message.is_none());
             self.visit.notify();
             self.reload_if_outdated();
+            if let Some(message) = message {
+                self.reveal(&message).await;
+            }
         });
+    }
+
+    async fn reveal(self, id: &str) {
+        let mut count = 0;
+        // Until it is there, or nothing more comes.
+        while self.messages.with_untracked(|all| {
+            all.iter().all(|shown| shown.id != id) && std::mem::replace(&mut count, all.len()) < count
+        }) {
+            self.load_earlier().await;
+        }
+        tick().await;
+        if let Some(article) = browser::find(&format!("article[id='{id}']")) {
+            let _ = article.set_attribute("data-found", "");
+            article.scroll_into_view();
+        }
     }
 
     /// Switches to the newest branch through a message.
@@ -65,6 +91,14 @@ impl Session {
         let (Some(id), visit) = (self.chat_id(), self.visit.get_untracked()) else { return };
         let branch = self.report(api::select(&id, message_id).await);
         if let Some(branch) = branch.filter(|_| self.visit.get_untracked() == visit) {
+            // After a comparison, the chat goes on with the model that was picked.
+            if untrack(|| self.is_comparing()) {
+                self.setup.set(carried_on(
+                    self.setup.get_untracked(),
+                    &branch.messages,
+                    &self.catalog.read_untracked(),
+                ));
+            }
             self.graft(branch);
         }
     }
@@ -80,32 +114,6 @@ impl Session {
         if let Some(branch) = branch.filter(|_| untrack(|| self.earlier()) == Some(until)) {
             self.messages.update(|messages| drop(messages.splice(..0, branch.messages.into_iter().map(Shown::new))));
         }
-    }
-
-    pub fn load_more_chats(self) {
-        let Some(after) = self.list.with_untracked(|list| list.next.clone()) else { return };
-        spawn_local(async move {
-            let Some(more) = self.report(api::conversations(Some(&after)).await) else { return };
-            self.list.update(|list| {
-                if list.next == Some(after) {
-                    list.conversations.extend(more.conversations);
-                    list.next = more.next;
-                }
-            });
-        });
-    }
-
-    /// Picks up what other tabs and devices have done.
-    pub(super) fn refresh_list(self) {
-        spawn_local(async move {
-            let list = api::conversations(None).await;
-            self.reload_if_outdated();
-            if let Ok(list) = list
-                && !self.list.with_untracked(|known| known.conversations.starts_with(&list.conversations))
-            {
-                self.list.set(list);
-            }
-        });
     }
 
     /// The server adds it up, because other branches count too.
@@ -134,7 +142,9 @@ impl Session {
         if window().location().pathname().is_ok_and(|current| current != path) {
             let _ = window().history().and_then(|history| history.push_state_with_url(&JsValue::NULL, "", Some(&path)));
         }
-        self.chat.set(chat);
+        if *self.chat.read_untracked() != chat {
+            self.chat.set(chat);
+        }
     }
 
     /// Keeps the first `kept` messages. One that is on the screen already stays as it is, along with its feed.
@@ -143,7 +153,9 @@ impl Session {
         let mut added = Vec::new();
         let adopt = |view: MessageView| match old.iter().find(|shown| shown.id == view.id) {
             Some(shown) => {
-                shown.view.update(|known| known.siblings = view.siblings);
+                if shown.view.read_untracked().siblings != view.siblings {
+                    shown.view.write().siblings = view.siblings;
+                }
                 shown.clone()
             }
             None => {
@@ -152,7 +164,9 @@ impl Session {
             }
         };
         self.messages.set(old[..kept].iter().cloned().chain(views.into_iter().map(adopt)).collect());
-        self.stop_requested.set(false);
+        if self.messages.read_untracked().last().map(|last| &last.id) != old.last().map(|last| &last.id) {
+            self.stop_requested.set(false);
+        }
         added.iter().for_each(|shown| shown.view.with_untracked(|view| self.watch(view)));
     }
 }

@@ -1,11 +1,13 @@
-//! Every word that the page shows. To add a language, add a file and a row to `LANGUAGES`.
+//! Every word that the page shows. To add a language, add a file, a row to `LANGUAGES`, and its `parts`.
 
 mod en;
 mod ko;
+#[cfg(feature = "ssr")]
+pub mod parts;
 
 use serde::{Deserialize, Serialize};
 
-use crate::chat::{Code, Summary};
+use crate::chat::{Code, Summary, is_temporary};
 use crate::markdown::Labels;
 
 /// The first is the default.
@@ -37,7 +39,8 @@ pub fn texts() -> &'static Texts {
 }
 
 pub fn window_title(chat: Option<&Summary>) -> String {
-    chat.map_or("Brooklet".into(), |chat| format!("{} · Brooklet", chat.title))
+    // A browser's history keeps titles.
+    chat.filter(|chat| !is_temporary(&chat.id)).map_or("Brooklet".into(), |chat| format!("{} · Brooklet", chat.title))
 }
 
 /// Puts the values where the text has `{}`, in order.
@@ -58,12 +61,31 @@ pub struct Texts {
 
     pub chats: &'static str,
     pub new_chat: &'static str,
-    pub no_chats: &'static str,
-    pub more_chats: &'static str,
     pub toggle_sidebar: &'static str,
     pub conversation: &'static str,
     pub earlier_messages: &'static str,
     pub jump_to_end: &'static str,
+
+    pub search: &'static str,
+    pub archived_chats: &'static str,
+    pub your_data: &'static str,
+    pub instructions: &'static str,
+    pub presets: &'static str,
+    pub chat_menu: &'static str,
+    pub temporary: &'static str,
+    pub temporary_hint: &'static str,
+    pub deleted: &'static str,
+    pub undo: &'static str,
+    pub edit_message: &'static str,
+    pub edited_message: &'static str,
+    pub send_edit: &'static str,
+    pub delete_message: &'static str,
+    pub fork_here: &'static str,
+    pub compare: &'static str,
+    pub comparing_with: &'static str,
+    pub pick_hint: &'static str,
+    pub pick: &'static str,
+    pub stop_one: &'static str,
 
     pub welcome: &'static str,
     pub welcome_hint: &'static str,

@@ -83,12 +83,32 @@ impl Client {
         file["id"].as_str().unwrap_or_else(|| panic!("{file}")).into()
     }
 
+    pub async fn patch(&self, path: &str, body: Value) -> Response {
+        soon(self.owner(Method::PATCH, path).json(&body).send()).await.unwrap()
+    }
+
+    /// Gives the report, once the import has ended.
+    pub async fn import(&self, bytes: impl Into<Vec<u8>>) -> Value {
+        assert_eq!(
+            soon(self.owner(Method::POST, "/api/import").body(bytes.into()).send()).await.unwrap().status(),
+            202
+        );
+        super::until(async || self.json("/api/import").await["running"] == false).await;
+        self.json("/api/import").await
+    }
+
+    /// `query` is that of the address.
+    pub async fn titles(&self, query: &str) -> Vec<String> {
+        let list = self.json(&format!("/api/conversations?{query}")).await;
+        list["conversations"].as_array().unwrap().iter().map(|chat| chat["title"].as_str().unwrap().into()).collect()
+    }
+
     pub async fn delete(&self, path: &str) {
         soon(self.owner(Method::DELETE, path).send()).await.unwrap().error_for_status().unwrap();
     }
 
     pub async fn conversation(&self, start: &Value) -> Value {
-        self.json(&format!("/api/conversations/{}", start["conversation_id"].as_str().unwrap())).await
+        self.json(&chat_path(start, "")).await
     }
 
     /// The stored status and text of an answer.
@@ -104,6 +124,11 @@ impl Client {
         super::until(async || self.stored(start).await[0] != "streaming").await;
         self.stored(start).await
     }
+}
+
+/// `rest` begins with `/` or `?`, or is blank.
+pub fn chat_path(start: &Value, rest: &str) -> String {
+    format!("/api/conversations/{}{rest}", start["conversation_id"].as_str().unwrap())
 }
 
 fn message_path(start: &Value, action: &str) -> String {

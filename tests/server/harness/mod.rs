@@ -12,7 +12,7 @@ use brooklet::http::Server;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use client::{Client, Events, refusal};
+pub use client::{Client, Events, chat_path, refusal};
 pub use decoding::{Decoded, decode_at_any_split};
 pub use mcp::McpServer;
 pub use provider::{Call, Provider, chunk, fragment};

@@ -1,0 +1,129 @@
+//! Storing whole chats, from an import or a fork.
+
+use sqlx::{AnyConnection, AssertSqlSafe};
+
+use super::{Store, files, rows, storage_failure, terms};
+use crate::chat::{Conversation, Failure, Summary};
+
+const MESSAGES_PER_STATEMENT: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Added {
+    Chat,
+    Messages,
+    Nothing,
+}
+
+impl Store {
+    /// Adds the chats and messages whose ids are new, in one transaction. It overwrites nothing.
+    pub async fn add_chats(&self, user: &str, chats: Vec<Conversation>) -> Result<Vec<Added>, Failure> {
+        let (owner, ids): (_, Vec<_>) = (user.to_owned(), chats.iter().map(|chat| chat.summary.id.clone()).collect());
+        let added = self
+            .writer
+            .write(|connection| {
+                Box::pin(async move {
+                    let mut added = Vec::new();
+                    for chat in &chats {
+                        added.push(add(connection, &owner, chat).await?);
+                    }
+                    Ok(added)
+                })
+            })
+            .await?;
+        ids.iter()
+            .zip(&added)
+            .filter(|(_, added)| **added != Added::Nothing)
+            .for_each(|(id, _)| self.changes.note(user, id));
+        Ok(added)
+    }
+
+    pub async fn is_anothers(&self, user: &str, id: &str) -> Result<bool, Failure> {
+        let query = sqlx::query("SELECT 1 FROM conversations WHERE id = $1 AND user_id <> $2").bind(id).bind(user);
+        Ok(query.fetch_optional(&self.pool).await.map_err(storage_failure)?.is_some())
+    }
+}
+
+async fn add(
+    connection: &mut AnyConnection,
+    user: &str,
+    Conversation { summary, messages }: &Conversation,
+) -> sqlx::Result<Added> {
+    let query = sqlx::query_as(
+        "SELECT user_id, deleted_at, (SELECT COALESCE(MAX(ordinal), 0) FROM messages WHERE conversation_id = $1)
+        FROM conversations WHERE id = $1",
+    );
+    let known: Option<(String, Option<i64>, i64)> = query.bind(&summary.id).fetch_optional(&mut *connection).await?;
+    let was_there = known.is_some();
+    let (is_new, mut ordinal) = match known {
+        Some((owner, ..)) if owner != user => return Ok(Added::Nothing),
+        Some((_, deleted_at, last)) => (deleted_at.is_some(), last),
+        None => insert_conversation(connection, user, summary).await.map(|()| (true, 0))?,
+    };
+    let mut count = 0;
+
+    for messages in messages.chunks(MESSAGES_PER_STATEMENT) {
+        let sql = format!(
+            "INSERT INTO messages (id, conversation_id, ordinal, parent_id, role, status, created_at, setup, outcome, parts)
+            VALUES {} ON CONFLICT DO NOTHING",
+            rows::placeholders(messages.len(), 10)
+        );
+        let mut insert = sqlx::query(AssertSqlSafe(sql));
+        for message in messages {
+            ordinal += 1;
+            insert = insert
+                .bind(&message.id)
+                .bind(&summary.id)
+                .bind(ordinal)
+                .bind(&message.parent_id)
+                .bind(message.role.as_str())
+                .bind(message.status().as_str())
+                .bind(message.created_at)
+                .bind(rows::to_json(&message.setup)?)
+                .bind(message.outcome.as_ref().map(rows::to_json).transpose()?)
+                .bind(rows::to_json(&message.parts)?);
+        }
+        count += insert.execute(&mut *connection).await?.rows_affected();
+    }
+    for file in messages.iter().flat_map(|message| message.files()) {
+        files::link(connection, &summary.id, &file.id).await?;
+    }
+    if was_there && (count > 0 || is_new) {
+        // A chat that has been carried on here stays on its own branch.
+        let update = sqlx::query(
+            "UPDATE conversations SET deleted_at = NULL, current_id = CASE WHEN updated_at <= $2 THEN $3 ELSE current_id END,
+                updated_at = CASE WHEN updated_at <= $2 THEN $2 ELSE updated_at END WHERE id = $1",
+        );
+        update.bind(&summary.id).bind(summary.updated_at).bind(&summary.current_id).execute(connection).await?;
+    }
+    Ok(match count {
+        _ if is_new => Added::Chat,
+        0 => Added::Nothing,
+        _ => Added::Messages,
+    })
+}
+
+pub(super) async fn insert_conversation(
+    connection: &mut AnyConnection,
+    user: &str,
+    summary: &Summary,
+) -> sqlx::Result<()> {
+    sqlx::query(
+        "INSERT INTO conversations
+            (id, user_id, title, title_terms, current_id, created_at, updated_at, pinned, archived, folder, comparing)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+    )
+    .bind(&summary.id)
+    .bind(user)
+    .bind(&summary.title)
+    .bind(terms::of(&summary.title))
+    .bind(&summary.current_id)
+    .bind(summary.created_at)
+    .bind(summary.updated_at)
+    .bind(i64::from(summary.pinned))
+    .bind(i64::from(summary.archived))
+    .bind(&summary.folder)
+    .bind(i64::from(summary.comparing))
+    .execute(connection)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,16 @@
+//! Chats in and out: imports from other apps, our own archive, and Markdown.
+
+mod archive;
+mod draft;
+mod elements;
+mod formats;
+mod import;
+mod markdown;
+mod package;
+mod tree;
+
+pub use archive::{archive_name, export};
+pub use elements::{MAX_CHAT_BYTES, MAX_DEPTH};
+pub use import::{Import, SCRATCH_PREFIX};
+pub use markdown::markdown;
+pub use package::MAX_UNPACKED_BYTES;

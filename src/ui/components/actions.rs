@@ -1,0 +1,91 @@
+//! What the `data-` attributes of buttons and forms do, in the server's parts and in our own views alike.
+//!
+//! - `data-sheet` opens a part in the dialog, and `data-hits` puts one in place of the search's hits.
+//! - `data-call` is a method and a path. The body is `data-body`, or the form's fields.
+//! - `data-then` is what follows a call: `close` the dialog, `open` the chat that came back, or offer to `undo`.
+//!   Otherwise the dialog is rendered again.
+//! - `data-setup` is a preset to use, `data-link` a path to copy, and `data-more` lengthens the list of chats.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde_json::{Map, Value};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlInputElement, MouseEvent};
+
+use super::copy_from;
+use super::dialogs::Dialogs;
+use crate::chat::Summary;
+use crate::ui::api;
+use crate::ui::state::Session;
+
+/// Says whether it has opened a chat.
+pub fn on_click(session: Session, dialogs: Dialogs, event: &MouseEvent) -> Option<()> {
+    let control = event_target::<Element>(event).closest("button, a").ok()??;
+    let data = |name: &str| control.get_attribute(&format!("data-{name}"));
+    if let Some(part) = data("sheet") {
+        dialogs.show(part);
+    } else if let Some(part) = data("hits") {
+        dialogs.show_hits(part);
+    } else if let Some(setup) = data("setup") {
+        session.use_preset(serde_json::from_str(&setup).ok()?);
+        dialogs.close();
+    } else if let Some(path) = data("link") {
+        copy_from(&control, &(window().location().origin().ok()? + &path), session);
+    } else if data("more").is_some() {
+        session.show_more_chats();
+    } else if let Some(body) = data("body") {
+        // The second half of a double click would fork twice, or delete the next message too.
+        (event.detail() < 2).then(|| call(session, dialogs, &control, body));
+    } else {
+        return follow(session, dialogs, event, &control);
+    }
+    None
+}
+
+fn follow(session: Session, dialogs: Dialogs, event: &MouseEvent, link: &Element) -> Option<()> {
+    // A click with a modifier is the browser's: it opens a tab or a window.
+    let is_plain = !(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key());
+    let href = link.get_attribute("href").filter(|_| is_plain)?;
+    let mut ids = if href == "/" { "" } else { href.strip_prefix("/c/")? }.split_terminator('#').map(String::from);
+    event.prevent_default();
+    dialogs.close();
+    session.open(ids.next(), ids.next());
+    Some(())
+}
+
+pub fn on_submit(session: Session, dialogs: Dialogs, event: &web_sys::Event) -> Option<()> {
+    let form = Some(event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
+    event.prevent_default();
+    let (fields, mut body) = (form.query_selector_all("[name]").ok()?, Map::new());
+    for field in
+        (0..fields.length()).filter_map(|index| fields.item(index)).map(JsCast::unchecked_into::<HtmlInputElement>)
+    {
+        body.insert(field.name(), field.value().into());
+    }
+    if form.has_attribute("data-with-setup") {
+        let setup = serde_json::to_string(&session.setup.get_untracked()).ok()?;
+        body.insert("setup".into(), serde_json::from_str(&setup).ok()?);
+    }
+    call(session, dialogs, &form, Value::Object(body).to_string());
+    Some(())
+}
+
+fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
+    let [call, then] = ["data-call", "data-then"].map(|name| control.get_attribute(name).unwrap_or_default());
+    spawn_local(async move {
+        let Some(reply) = dialogs.report(api::call(&call, &body).await) else { return };
+        if then.is_empty() {
+            return dialogs.refresh().await;
+        }
+        dialogs.close();
+        session.undo.set(
+            call.strip_prefix("DELETE ")
+                .filter(|_| then == "undo")
+                .map_or_default(|path| format!("POST {path}/restore")),
+        );
+        match serde_json::from_str::<Summary>(&reply).ok().filter(|_| then == "open") {
+            Some(chat) => session.open(Some(chat.id), None),
+            None => session.catch_up(None),
+        }
+    });
+}

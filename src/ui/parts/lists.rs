@@ -1,0 +1,106 @@
+//! Lists of chats.
+
+use leptos::prelude::*;
+use url::form_urlencoded::Serializer;
+
+use super::{Words, date, sheet};
+use crate::chat::history::{ConversationList, ListQuery, Listed};
+use crate::markdown::escape;
+use crate::ui::text::fill;
+
+/// What the sidebar shows.
+pub struct Shelves {
+    pub pinned: ConversationList,
+    pub folders: Vec<(String, ConversationList)>,
+    pub recent: ConversationList,
+}
+
+impl Shelves {
+    pub fn is_empty(&self) -> bool {
+        self.pinned.conversations.is_empty() && self.folders.is_empty() && self.recent.conversations.is_empty()
+    }
+}
+
+pub fn sidebar(words: &Words, shelves: &Shelves, open_id: &str) -> String {
+    let Shelves { pinned, folders, recent } = shelves;
+    let heading = |text: &'static str, list: &ConversationList| {
+        (!list.conversations.is_empty()).then(|| view! { <h2>{text}</h2> })
+    };
+    let folder = |(name, list): &(String, ConversationList)| {
+        let all = list.next.as_ref().map(|_| {
+            let query = ListQuery { folder: Some(name.clone()), ..ListQuery::default() };
+            view! { <button type="button" class="quiet" data-sheet=address("chats", &query, None)>{words.show_all}</button> }
+        });
+        let is_open = list.conversations.iter().any(|listed| listed.summary.id == open_id);
+        view! { <details data-folder=name.clone() open=is_open><summary class="folder">{name.clone()}</summary>{rows(words, list, open_id)}{all}</details> }
+    };
+    view! {
+        {heading(words.pinned, pinned)}{rows(words, pinned, open_id)}
+        {folders.iter().map(folder).collect_view()}
+        {heading(words.recent, recent).filter(|_| !(pinned.conversations.is_empty() && folders.is_empty()))}
+        {rows(words, recent, open_id)}
+        {shelves.is_empty().then(|| view! { <p>{words.no_chats}</p> })}
+        {recent.next.as_ref().map(|_| view! { <button type="button" class="quiet" data-more="">{words.more_chats}</button> })}
+    }
+    .to_html()
+}
+
+/// The archive, or a whole folder.
+pub fn chats(words: &Words, query: &ListQuery, list: &ConversationList) -> String {
+    let more = list.next.as_deref().map(|next| {
+        view! { <button type="button" class="quiet" data-sheet=address("chats", query, Some(next))>{words.more_chats}</button> }
+    });
+    let none = list.conversations.is_empty().then(|| view! { <p>{words.none_here}</p> });
+    sheet(
+        words,
+        query.folder.as_deref().unwrap_or(words.archived),
+        view! { <div class="chats">{rows(words, list, "")}{none}{more}</div> },
+    )
+}
+
+pub fn hits(words: &Words, query: &ListQuery, list: &ConversationList) -> String {
+    let hit = |Listed { summary, message_id, snippet }: &Listed| {
+        let piece = |(index, text): (usize, &String)| {
+            if index % 2 == 1 { format!("<mark>{}</mark>", escape(text)) } else { escape(text) }
+        };
+        let href = format!("/c/{}{}", summary.id, message_id.as_ref().map_or_default(|id| format!("#{id}")));
+        let place = if summary.archived { words.archived } else { &summary.folder };
+        view! {
+            <a href=href>
+                <b>{summary.title.clone()}</b>
+                <small>{[place, &date(summary.updated_at)].join(" · ").trim_prefix(" · ").to_owned()}</small>
+                <span inner_html={snippet.iter().enumerate().map(piece).collect::<String>()}></span>
+            </a>
+        }
+    };
+    let more = list.next.as_deref().map(|next| {
+        view! { <button type="button" class="quiet" data-hits=address("hits", query, Some(next))>{words.more_chats}</button> }
+    });
+    let none = if query.q.trim().is_empty() { words.no_chats } else { words.no_hits };
+    let none = list.conversations.is_empty().then(|| view! { <p role="status">{none}</p> });
+    view! { {list.conversations.iter().map(hit).collect_view()}{none}{more} }.to_html()
+}
+
+fn rows(words: &Words, list: &ConversationList, open_id: &str) -> Option<AnyView> {
+    let row = |Listed { summary, .. }: &Listed| {
+        view! {
+            <li>
+                <a href=format!("/c/{}", summary.id) aria-current=(summary.id == open_id).then_some("page")>{summary.title.clone()}</a>
+                <button type="button" class="icon more" aria-label=fill(words.manage, &[&summary.title]) data-sheet=format!("chat/{}", summary.id)></button>
+            </li>
+        }
+    };
+    (!list.conversations.is_empty())
+        .then(|| view! { <ul>{list.conversations.iter().map(row).collect_view()}</ul> }.into_any())
+}
+
+fn address(part: &str, query: &ListQuery, after: Option<&str>) -> String {
+    let fields = [
+        ("q", Some(&*query.q)),
+        ("archived", query.archived.then_some("true")),
+        ("folder", query.folder.as_deref()),
+        ("after", after),
+    ];
+    let given = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    format!("{part}?{}", Serializer::new(String::new()).extend_pairs(given).finish())
+}

@@ -1,0 +1,82 @@
+//! Keeps the list and the open chat in step with the user's other tabs and devices.
+
+use std::cell::{Cell, RefCell};
+
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::Session;
+use crate::chat::Code;
+use crate::ui::{api, browser};
+
+const LIST: &str = ".sidebar .chats";
+const RETRY_MS: u32 = 100;
+
+thread_local! {
+    static PAGES: Cell<u32> = const { Cell::new(1) };
+    /// How many lists have been asked for, and the last that came.
+    static LISTS: RefCell<(u32, String)> = const { RefCell::new((0, String::new())) };
+}
+
+impl Session {
+    /// `None` if any chat may have changed.
+    pub fn catch_up(self, changed: Option<Vec<String>>) {
+        self.refresh_list();
+        if let Some(id) = self.chat_id().filter(|id| changed.is_none_or(|changed| changed.contains(id))) {
+            spawn_local(self.refresh_chat(id));
+        }
+    }
+
+    pub fn show_more_chats(self) {
+        PAGES.set(PAGES.get() + 1);
+        self.refresh_list();
+    }
+
+    pub(super) fn refresh_list(self) {
+        let number = LISTS.with_borrow_mut(|(count, _)| {
+            *count += 1;
+            *count
+        });
+        spawn_local(async move {
+            let html = api::part(&format!("sidebar?pages={}", PAGES.get())).await;
+            self.reload_if_outdated();
+            LISTS.with_borrow_mut(|(count, shown)| {
+                if let Some(html) = html.ok().filter(|html| *count == number && html != shown) {
+                    browser::replace_html(LIST, &html);
+                    *shown = html;
+                }
+            });
+            self.mark_open_chat();
+        });
+    }
+
+    pub(super) fn mark_open_chat(self) {
+        while browser::find(".chats [aria-current]").is_some_and(|link| link.remove_attribute("aria-current").is_ok()) {
+        }
+        let link = self.chat_id().and_then(|id| browser::find(&format!("{LIST} [href='/c/{id}']")));
+        let _ = link.map(|link| link.set_attribute("aria-current", "page"));
+    }
+
+    async fn refresh_chat(self, id: String) {
+        // `None` while a message is on its way. What was fetched before the page last changed is stale.
+        let end = || {
+            let last = self.messages.read_untracked().last().map_or_default(|last| last.id.clone());
+            self.pending.read_untracked().is_none().then_some(last)
+        };
+        let visit = self.visit.get_untracked();
+        let is_open = || self.visit.get_untracked() == visit && self.chat_id().as_ref() == Some(&id);
+        while is_open() {
+            if let Some(before) = end() {
+                match api::branch(&id, None).await {
+                    _ if !is_open() || end() != Some(before) => continue,
+                    Ok(branch) => self.graft(branch),
+                    Err(api::Error::Refused(failure)) if failure.code == Code::NotFound => self.open(None, None),
+                    Err(_) => {}
+                }
+                return;
+            }
+            TimeoutFuture::new(RETRY_MS).await;
+        }
+    }
+}

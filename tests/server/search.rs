@@ -1,0 +1,82 @@
+//! Finding chats by their titles and text.
+
+use serde_json::json;
+
+use crate::harness::{App, chat_path, hello};
+
+async fn found(app: &App, query: &str) -> Vec<String> {
+    app.titles(&format!("q={}", url::form_urlencoded::byte_serialize(query.as_bytes()).collect::<String>())).await
+}
+
+#[tokio::test]
+async fn case_and_normal_form_do_not_matter_and_signs_are_plain_text() {
+    let app = App::start().await;
+    for (title, text) in [
+        ("ko", "웹서버를 띄우세요"),
+        ("nfd", "\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}로 Cafe\u{301}"),
+        ("zh", "我们的缓存很重要"),
+        ("ja", "東京都のﾃﾞｰﾀ"),
+        ("de", "Die Straße, ΟΔΟΣ"),
+        ("signs", r#"It is 50% off in C++, "as is", for foo_bar NEAR -x*"#),
+        ("decoy", "500 off in C as is foobar near x, 서 버"),
+    ] {
+        app.exchange(json!({ "message": title }), text).await;
+    }
+    for (query, title) in [
+        ("서버", "ko"),
+        ("띄 서버를", "ko"),
+        ("한글", "nfd"),
+        ("CAFÉ", "nfd"),
+        ("\u{1109}\u{1165}\u{1107}\u{1165}", "ko"),
+        ("缓存", "zh"),
+        ("京都", "ja"),
+        ("データ", "ja"),
+        ("STRASSE οδος", "de"),
+        ("stra", "de"),
+        ("50%", "signs"),
+        ("%", "signs"),
+        ("c++", "signs"),
+        ("\"as is\"", "signs"),
+        ("\"", "signs"),
+        ("foo_b", "signs"),
+        ("-x* NEAR", "signs"),
+    ] {
+        assert_eq!(found(&app, query).await, [title], "{query}");
+    }
+    for query in ["off OR 缓存", "terms:off", "^off", "(", "'", "\\", "\0", "f_o", "버서"] {
+        assert_eq!(found(&app, query).await, [""; 0], "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_hit_names_its_message_on_any_branch_and_never_comes_from_reasoning() {
+    let app = App::with(&[("BROOKLET_SHOW_REASONING", "true")], |_| {}).await;
+    let (mut events, mut call) = app.ask(hello()).await;
+    call.delta(json!({ "reasoning_content": "secret" })).text("A Needle here").finish("stop");
+    events.rest().await;
+    let again = app.regenerate(&events.start, json!({})).await;
+    app.stop(&again.start).await;
+    app.patch(&chat_path(&events.start, ""), json!({ "archived": true })).await;
+
+    let hit = &app.json("/api/conversations?q=needle").await["conversations"][0];
+    assert_eq!((&hit["message_id"], &hit["snippet"]), (&events.start["message_id"], &json!(["A ", "Needle", " here"])));
+    assert!(found(&app, "secret").await.is_empty());
+}
+
+#[tokio::test]
+async fn every_hit_is_reached_through_the_pages() {
+    let app = App::start().await;
+    let chat = |number: usize| {
+        let message = json!({ "sender": "human", "text": "needle" });
+        json!({ "uuid": number.to_string(), "name": format!("n{number}"), "chat_messages": vec![message; if number == 30 { 600 } else { 1 }] })
+    };
+    app.import(json!((0..45).map(chat).collect::<Vec<_>>()).to_string()).await;
+    let (mut titles, mut query) = (std::collections::HashSet::new(), Some("q=needle".to_owned()));
+    while let Some(page) = query {
+        titles.extend(app.titles(&page).await);
+        query = app.json(&format!("/api/conversations?{page}")).await["next"]
+            .as_str()
+            .map(|next| format!("q=needle&after={next}"));
+    }
+    assert_eq!(titles.len(), 45);
+}
