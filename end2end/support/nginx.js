@@ -15,7 +15,7 @@ export function shippedSite(port, server, folder) {
   execFileSync('openssl', request.split(' '), { cwd: folder, stdio: 'ignore' });
   return readFileSync(join(ROOT, 'deploy/nginx.conf'), 'utf8')
     .replace('listen 443', `listen 127.0.0.1:${port}`)
-    .replace('http://127.0.0.1:3000', server.url)
+    .replaceAll('http://127.0.0.1:3000', server.url)
     .replaceAll('/etc/ssl/chat.example.com', folder);
 }
 

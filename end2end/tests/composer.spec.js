@@ -48,7 +48,7 @@ test("the keys that end a Japanese composition in Safari's order neither send no
 test('the shortcuts are listed, and work', async ({ chat, page }) => {
   await chat.exchange('Hello', 'Hi');
   await chat.button('Settings').click();
-  await expect(page.getByRole('dialog').locator('kbd')).toHaveCount(6);
+  await expect(page.getByRole('dialog').locator('kbd')).toHaveCount(7);
   await page.keyboard.press('Escape');
   await page.keyboard.press('Shift+Escape');
   await expect(chat.box).toBeFocused();

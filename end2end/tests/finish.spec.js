@@ -1,4 +1,5 @@
 import { expect, inspect, LOOKS, paragraphs, test } from '../support/fixtures.js';
+import { pause } from '../support/programs.js';
 import { IS_PACKED } from '../support/server.js';
 
 const DOWNLOAD_BUDGET_BYTES = 550_000;
@@ -98,7 +99,8 @@ test('nothing shifts while a page loads or an answer is written', async ({ chat,
       observer.observe({ type: 'layout-shift', buffered: true });
       return observer.takeRecords().reduce((sum, entry) => sum + (entry.hadRecentInput ? 0 : entry.value), 0);
     });
-  await page.waitForLoadState('networkidle');
+  // The network is never idle, since the feed stays open.
+  await pause(1000);
   expect(await shift()).toBe(0);
   await page.getByRole('link', { name: 'New chat' }).click();
   await expect(chat.answers).toHaveCount(0);

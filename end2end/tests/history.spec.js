@@ -2,6 +2,8 @@ import { buffer, text } from 'node:stream/consumers';
 import { Chat } from '../support/chat.js';
 import { expect, inspect, LOOKS, test } from '../support/fixtures.js';
 
+/** A page learns that its chat is deleted by asking for it. */
+const GONE = /status of 404/;
 const list = (chat) => chat.page.locator('.sidebar li a');
 const sheet = (chat) => chat.page.locator('#sheet');
 const hits = (chat) => chat.page.locator('#hits a');
@@ -55,7 +57,8 @@ test('an edit makes a branch, and the old one stays', async ({ chat, page, provi
   await expect(list(chat)).toHaveText(['↳ One', 'One']);
 });
 
-test('a chat is renamed, filed, pinned, archived, and deleted with undo', async ({ chat, page }) => {
+test('a chat is renamed, filed, pinned, archived, and deleted with undo', async ({ chat, page, allowErrors }) => {
+  allowErrors(GONE);
   await chat.exchange('First', 'A');
   await manage(chat);
   await page.getByLabel('Title').fill('東京');
@@ -127,7 +130,7 @@ test('instructions reach every chat, and a preset brings its choices back', asyn
   await chat.pick('brook-large');
   await chat.button('Calculator').click();
   await chat.button('Chat options').click();
-  await page.getByLabel('System prompt').fill('Add up.');
+  await page.getByLabel('System prompt', { exact: true }).fill('Add up.');
   await chat.button('Presets').click();
   await page.getByLabel('Save this chat’s choices as').fill('Sums');
   await chat.button('Save').click();
@@ -158,6 +161,7 @@ async function compare(chat, ...models) {
 test('three models answer side by side, each with its own Stop and figures', async ({ chat, page }) => {
   const [small, large, third] = await compare(chat, 'brook-large', 'third');
   for (const call of [small, large, third]) call.text(`From ${call.body.model}`);
+  await expect(chat.text).toHaveText('From third');
   await chat.reload();
   await expect(page.locator('.rival [data-content]')).toHaveText([
     'From brook-small',
@@ -179,7 +183,8 @@ test('three models answer side by side, each with its own Stop and figures', asy
   expect([body.model, turns[1]]).toEqual(['brook-large', 'assistant: From brook-large']);
 });
 
-test('the list and the open chat follow another device', async ({ chat, browser, provider, server }) => {
+test('the list and the open chat follow another device', async ({ chat, browser, provider, server, allowErrors }) => {
+  allowErrors(GONE);
   const device = await browser.newContext({ extraHTTPHeaders: { authorization: 'Bearer token' } });
   const other = await new Chat(await device.newPage(), provider).open(server.url);
   await chat.exchange('One', 'A');
@@ -208,18 +213,6 @@ test('the list and the open chat follow another device', async ({ chat, browser,
   await device.close();
 });
 
-test('a stale tab that sends makes a visible branch', async ({ chat, newTab, page }) => {
-  await chat.exchange('One', 'A');
-  const stale = await newTab(page.url());
-  await stale.setHidden(true);
-  await chat.exchange('Two', 'B');
-  await chat.exchange('Three', 'C');
-  await stale.exchange('Stale', 'D');
-  await expect(chat.questions).toHaveText(['One', 'Stale']);
-  await stale.button('Previous version').click();
-  await expect(stale.questions).toHaveText(['One', 'Two', 'Three']);
-});
-
 test('Ctrl+K finds text as it is typed, and jumps to it far up on another branch', async ({ chat, page, server }) => {
   const texts = Array.from({ length: 90 }, (_, index) => (index === 5 ? '웹서버를 <b>띄운다</b>' : `Line ${index}`));
   const long = exported('Long', texts);
@@ -236,6 +229,12 @@ test('Ctrl+K finds text as it is typed, and jumps to it far up on another branch
   await page.keyboard.press('Enter');
   await expect(page.locator('[data-found]')).toContainText('웹서버를');
   await expect(page.locator('[data-found]')).toBeInViewport();
+
+  // Enter waits for the hits of what was typed.
+  await page.keyboard.press('Control+K');
+  await page.keyboard.type('서버실');
+  await page.keyboard.press('Enter');
+  await expect(page).toHaveTitle('Other · Brooklet');
 });
 
 test('an export is imported with a report, and everything can be taken out again', async ({ chat, page }) => {

@@ -68,7 +68,7 @@ test('options are offered where the model takes them, and stay with their chat',
   await chat.pick('brook/plain');
   await expect(chat.button('Calculator')).toBeHidden();
   await chat.button('Chat options').click();
-  await expect(fields).toHaveText(['System prompt', 'Length limit in tokens']);
+  await expect(fields).toHaveText(['System prompt', 'Length limit in tokens', 'JSON Schema for answers']);
   await expect(page.getByLabel('System prompt')).toHaveValue('Be brief.');
   await page.keyboard.press('Escape');
   call = await chat.ask();

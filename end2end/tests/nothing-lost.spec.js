@@ -150,11 +150,10 @@ test('each chat keeps its own draft', async ({ chat, page }) => {
 test('after an upgrade an open tab loads the new page, and keeps its draft', async ({ chat, page }) => {
   await chat.exchange('Hello', 'Hi');
   await chat.box.fill('My draft');
-  const upgraded = async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, headers: { ...response.headers(), 'brooklet-build': '/assets/newer' } });
-  };
-  await page.route('**/api/conversations', upgraded, { times: 1 });
+  await chat.setHidden(true);
+  await page.route('**/feed', (route) => route.fulfill({ headers: { 'brooklet-build': '/assets/newer' } }), {
+    times: 1,
+  });
   await Promise.all([page.waitForEvent('load'), chat.setHidden(false)]);
   await chat.ready();
   await expect(chat.box).toHaveValue('My draft');
@@ -164,9 +163,11 @@ test('after an upgrade an open tab loads the new page, and keeps its draft', asy
 test('a stale tab makes a visible branch, and the newer turns survive', async ({ chat, page, newTab }) => {
   await chat.exchange('One', '1');
   const stale = await newTab(page.url());
+  await stale.setHidden(true);
   await chat.exchange('Two', '2');
   await chat.exchange('Three', '3');
   await stale.exchange('Other', 'x');
+  await expect(chat.questions).toHaveText(['One', 'Other']);
   await expect(stale.page.locator('[data-role=user]').last()).toContainText('2 / 2');
   await stale.button('Previous version').click();
   await expect(stale.questions).toHaveText(['One', 'Two', 'Three']);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Billing, Failure, Notice, Source, Status, ToolCall, ToolResult, Usage};
+use super::{Billing, Failure, Notice, Source, Status, ToolCall, ToolResult, Usage, json};
 
 /// Serialises as the event's data; its name travels in SSE's `event:` field.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -78,20 +78,19 @@ impl Event {
         struct Structured {
             value: Value,
         }
-        let text = || serde_json::from_str::<Text>(data).map(|data| data.text);
+        let text = || json::parse::<Text>(data).map(|data| data.text);
         match name {
-            "start" => serde_json::from_str(data).map(Self::Start),
-            "notice" => serde_json::from_str(data).map(Self::Notice),
+            "start" => json::parse(data).map(Self::Start),
+            "notice" => json::parse(data).map(Self::Notice),
             "thinking" => text().map(|text| Self::Thinking { text }),
             "delta" => text().map(|text| Self::Delta { text }),
-            "tool_call" => serde_json::from_str(data).map(Self::ToolCall),
-            "tool_result" => serde_json::from_str(data).map(Self::ToolResult),
-            "source" => serde_json::from_str(data).map(Self::Source),
-            "structured" => serde_json::from_str(data).map(|data: Structured| Self::Structured { value: data.value }),
-            "error" => serde_json::from_str(data).map(Self::Error),
-            "done" => serde_json::from_str(data).map(Self::Done),
-            _ => return None,
+            "tool_call" => json::parse(data).map(Self::ToolCall),
+            "tool_result" => json::parse(data).map(Self::ToolResult),
+            "source" => json::parse(data).map(Self::Source),
+            "structured" => json::parse(data).map(|data: Structured| Self::Structured { value: data.value }),
+            "error" => json::parse(data).map(Self::Error),
+            "done" => json::parse(data).map(Self::Done),
+            _ => None,
         }
-        .ok()
     }
 }

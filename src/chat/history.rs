@@ -104,7 +104,9 @@ impl Said {
             }
         }
         let model = message.outcome.as_ref().map_or(message.author().1, |outcome| &outcome.done.model).into();
-        let (is_json, is_whole) = (message.setup.schema.is_some(), message.status() == Status::Complete);
+        let is_cut =
+            message.outcome.as_ref().is_some_and(|outcome| outcome.done.finish_reason.as_deref() == Some("length"));
+        let (is_json, is_whole) = (message.setup.schema.is_some(), message.status() == Status::Complete && !is_cut);
         Self { role: message.role, model, text, is_json, is_whole, files, sources }
     }
 
@@ -120,7 +122,7 @@ pub struct ImportReport {
     pub running: bool,
     pub read_bytes: u64,
     pub total_bytes: u64,
-    /// Chats that are new, that have gained messages, and that were there already.
+    /// Chats that are new, that have gained something, and that were there already.
     pub imported: usize,
     pub updated: usize,
     pub unchanged: usize,

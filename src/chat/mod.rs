@@ -7,6 +7,7 @@ mod event;
 mod failure;
 mod file;
 pub mod history;
+pub mod json;
 mod mcp;
 mod message;
 mod notice;

@@ -1,8 +1,10 @@
 //! Storing whole chats, from an import or a fork.
 
+use std::collections::HashSet;
+
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-use super::{Store, files, rows, storage_failure, terms};
+use super::{Store, files, mending, rows, storage_failure, terms};
 use crate::chat::{Conversation, Failure, Summary};
 
 const MESSAGES_PER_STATEMENT: usize = 50;
@@ -15,7 +17,7 @@ pub enum Added {
 }
 
 impl Store {
-    /// Adds the chats and messages whose ids are new, in one transaction. It overwrites nothing.
+    /// Adds the chats and messages whose ids are new, in one transaction. A stored message can only gain.
     pub async fn add_chats(&self, user: &str, chats: Vec<Conversation>) -> Result<Vec<Added>, Failure> {
         let (owner, ids): (_, Vec<_>) = (user.to_owned(), chats.iter().map(|chat| chat.summary.id.clone()).collect());
         let added = self
@@ -35,6 +37,11 @@ impl Store {
             .filter(|(_, added)| **added != Added::Nothing)
             .for_each(|(id, _)| self.changes.note(user, id));
         Ok(added)
+    }
+
+    pub async fn message_ids(&self, chat: &str) -> Result<HashSet<String>, Failure> {
+        let query = sqlx::query_scalar("SELECT id FROM messages WHERE conversation_id = $1").bind(chat);
+        query.fetch_all(&self.pool).await.map(HashSet::from_iter).map_err(storage_failure)
     }
 
     pub async fn is_anothers(&self, user: &str, id: &str) -> Result<bool, Failure> {
@@ -59,6 +66,7 @@ async fn add(
         Some((_, deleted_at, last)) => (deleted_at.is_some(), last),
         None => insert_conversation(connection, user, summary).await.map(|()| (true, 0))?,
     };
+    let before = if was_there { mending::stored(connection, &summary.id).await? } else { Vec::new() };
     let mut count = 0;
 
     for messages in messages.chunks(MESSAGES_PER_STATEMENT) {
@@ -84,6 +92,7 @@ async fn add(
         }
         count += insert.execute(&mut *connection).await?.rows_affected();
     }
+    count += mending::mend(connection, &summary.id, &before, messages).await?;
     for file in messages.iter().flat_map(|message| message.files()) {
         files::link(connection, &summary.id, &file.id).await?;
     }

@@ -64,8 +64,7 @@ impl Store {
         }
         let any = sqlx::query("SELECT 1 FROM messages WHERE deleted_at < $1 LIMIT 1").bind(time_ms);
         if any.fetch_optional(&self.pool).await.map_err(storage_failure)?.is_some() {
-            let delete = sqlx::query("DELETE FROM messages WHERE deleted_at < $1").bind(time_ms);
-            self.execute(delete).await?;
+            self.writer.write(move |connection| Box::pin(remove_messages(connection, time_ms))).await?;
         }
         Ok(())
     }
@@ -77,6 +76,15 @@ async fn remove(connection: &mut AnyConnection, id: &str, time_ms: i64) -> sqlx:
     if is_due.fetch_optional(&mut *connection).await?.is_some() {
         files::delete_with(connection, id).await?;
         sqlx::query("DELETE FROM conversations WHERE id = $1").bind(id).execute(connection).await?;
+    }
+    Ok(())
+}
+
+async fn remove_messages(connection: &mut AnyConnection, time_ms: i64) -> sqlx::Result<()> {
+    let delete =
+        sqlx::query_scalar::<_, String>("DELETE FROM messages WHERE deleted_at < $1 RETURNING conversation_id");
+    for chat in HashSet::<_>::from_iter(delete.bind(time_ms).fetch_all(&mut *connection).await?) {
+        files::delete_unnamed(connection, &chat).await?;
     }
     Ok(())
 }

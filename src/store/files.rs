@@ -132,3 +132,17 @@ pub(super) async fn delete_with(connection: &mut AnyConnection, conversation_id:
     );
     delete.bind(conversation_id).execute(connection).await.map(drop)
 }
+
+/// Those of a conversation's files that none of its messages names any more, unless another conversation has them.
+pub(super) async fn delete_unnamed(connection: &mut AnyConnection, conversation_id: &str) -> sqlx::Result<()> {
+    // An answer that is being written may have files that it has not saved yet.
+    let unlink = sqlx::query_scalar::<_, String>(
+        "DELETE FROM conversation_files WHERE conversation_id = $1 AND NOT EXISTS (SELECT 1 FROM messages m
+            WHERE m.conversation_id = $1 AND (m.status = 'streaming' OR m.parts LIKE '%' || file_id || '%'))
+        RETURNING file_id",
+    );
+    for id in unlink.bind(conversation_id).fetch_all(&mut *connection).await? {
+        sqlx::query(unsent!("DELETE", "id = $1")).bind(id).execute(&mut *connection).await?;
+    }
+    Ok(())
+}

@@ -10,6 +10,7 @@ mod credentials;
 mod deletion;
 mod files;
 mod listing;
+mod mending;
 mod profiles;
 mod rows;
 mod search;

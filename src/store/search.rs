@@ -14,8 +14,8 @@ use crate::chat::{Code, Failure, Part};
 const MAX_QUERY_BYTES: usize = 500;
 /// For one page: so many chats by their titles, and so many by their messages.
 const HITS: usize = 20;
-/// Bounds the work for a page where one chat has thousands of matches.
-const CANDIDATES: i64 = 500;
+/// Bounds the work for a word that is everywhere: so many of its matches are put in order at a time.
+const CANDIDATES: i64 = 4000;
 /// Bounds how long the writer is kept from answers.
 const INDEX_BATCH: i64 = 100;
 
@@ -26,8 +26,28 @@ macro_rules! from_unindexed {
     };
 }
 
+/// Where a page begins.
+#[derive(Clone, Copy)]
+struct Cursor {
+    /// The candidates are the entries below this one. 0 when none is left.
+    before: i64,
+    /// How many chats earlier pages had among these candidates, and by their titles.
+    chats: i64,
+    titles: i64,
+}
+
+impl Cursor {
+    const FIRST: Self = Self { before: i64::MAX, chats: 0, titles: 0 };
+
+    fn parse(text: &str) -> Option<Self> {
+        let [before, chats, titles] = text.split('.').collect::<Vec<_>>()[..] else { return None };
+        let count = |text: &str| text.parse::<u32>().ok().map(i64::from);
+        Some(Self { before: before.parse().ok()?, chats: count(chats)?, titles: count(titles)? })
+    }
+}
+
 impl Store {
-    /// The chats with every word of the query in their title, or in one message. The latest messages come first.
+    /// The chats with every word of the query in their title, or in one message. The latest come first.
     pub(super) async fn search(
         &self,
         user: &str,
@@ -38,56 +58,63 @@ impl Store {
             return Err(Failure::new(Code::TooLarge, format!("A search takes at most {MAX_QUERY_BYTES} bytes.")));
         }
         let phrases = terms::phrases(query);
-        let before = after.map_or(Ok(i64::MAX), str::parse).map_err(|_| bad_cursor())?;
+        let mut cursor = after.map_or(Some(Cursor::FIRST), Cursor::parse).ok_or_else(bad_cursor)?;
         if phrases.is_empty() {
             return Ok(ConversationList::default());
         }
         // So that what was said a moment ago is found.
         self.index_some().await?;
-        let mut list = self.search_messages(user, query, &phrases, before).await?;
-        if after.is_none() {
-            for titled in self.search_titles(user, &phrases).await? {
-                if list.conversations.iter().all(|known| known.summary.id != titled.summary.id) {
-                    list.conversations.push(titled);
-                }
+        let mut hits = self.search_messages(user, query, &phrases, &mut cursor).await?;
+        let titled = self.search_titles(user, &phrases, cursor.titles).await?;
+        let has_more = cursor.before > 0 || titled.len() > HITS;
+        for chat in titled.into_iter().take(HITS) {
+            cursor.titles += 1;
+            if hits.iter().all(|hit| hit.summary.id != chat.summary.id) {
+                hits.push(chat);
             }
         }
-        list.conversations.sort_by_key(|listed| Reverse(listed.summary.updated_at));
-        Ok(list)
+        hits.sort_by_key(|hit| Reverse(hit.summary.updated_at));
+        let next = has_more.then(|| format!("{}.{}.{}", cursor.before, cursor.chats, cursor.titles));
+        Ok(ConversationList { conversations: hits, next })
     }
 
+    /// Moves the cursor past what it gives.
     async fn search_messages(
         &self,
         user: &str,
         query: &str,
         phrases: &[Phrase],
-        before: i64,
-    ) -> Result<ConversationList, Failure> {
+        cursor: &mut Cursor,
+    ) -> Result<Vec<Listed>, Failure> {
         let quoted = |phrase: &Phrase| format!("\"{}\"{} ", phrase.terms, if phrase.is_open { "*" } else { "" });
-        let candidates: Vec<(i64, String, String)> = sqlx::query_as(
-            "SELECT e.id, e.conversation_id, e.message_id
-            FROM search CROSS JOIN search_entries e ON e.id = search.rowid CROSS JOIN conversations c ON c.id = e.conversation_id
-            WHERE search MATCH $1 AND search.rowid < $2 AND c.user_id = $3 AND c.deleted_at IS NULL
-            ORDER BY search.rowid DESC LIMIT $4",
+        // The index is in the order of storing, which after an import is not that of time.
+        let chats: Vec<(i64, String, String, i64)> = sqlx::query_as(
+            "WITH found AS MATERIALIZED (
+                SELECT e.id, e.conversation_id, e.message_id, c.updated_at
+                FROM search CROSS JOIN search_entries e ON e.id = search.rowid CROSS JOIN conversations c ON c.id = e.conversation_id
+                WHERE search MATCH $1 AND search.rowid < $2 AND c.user_id = $3 AND c.deleted_at IS NULL
+                    AND e.message_id NOT IN (SELECT id FROM messages WHERE deleted_at >= 0)
+                ORDER BY search.rowid DESC LIMIT $4)
+            SELECT MAX(id), conversation_id, message_id, (SELECT CASE COUNT(*) WHEN $4 THEN MIN(id) ELSE 0 END FROM found)
+            FROM found GROUP BY conversation_id ORDER BY updated_at DESC, 1 DESC LIMIT $5 OFFSET $6",
         )
         .bind(phrases.iter().map(quoted).collect::<String>())
-        .bind(before)
+        .bind(cursor.before)
         .bind(user)
         .bind(CANDIDATES)
+        .bind(HITS as i64 + 1)
+        .bind(cursor.chats)
         .fetch_all(&self.pool)
         .await
         .map_err(storage_failure)?;
 
-        let mut next = candidates.get(CANDIDATES as usize - 1).map(|(entry, ..)| *entry);
-        let mut hits = Vec::<Listed>::new();
-        for (entry, chat, message_id) in candidates {
-            if hits.iter().any(|hit| hit.summary.id == chat) {
-                continue;
-            }
-            if hits.len() == HITS {
-                next = Some(entry + 1);
-                break;
-            }
+        if chats.len() > HITS {
+            cursor.chats += HITS as i64;
+        } else {
+            (cursor.before, cursor.chats) = (chats.first().map_or(0, |&(.., lowest)| lowest), 0);
+        }
+        let mut hits = Vec::new();
+        for (_, chat, message_id, _) in chats.into_iter().take(HITS) {
             match tokio::try_join!(self.summary(user, &chat), self.message(user, &message_id)) {
                 Ok((summary, message)) => {
                     let snippet = terms::snippet(&visible_text(&message.parts), query);
@@ -97,15 +124,17 @@ impl Store {
                 Err(failure) => return Err(failure),
             }
         }
-        Ok(ConversationList { conversations: hits, next: next.map(|entry| entry.to_string()) })
+        Ok(hits)
     }
 
-    async fn search_titles(&self, user: &str, phrases: &[Phrase]) -> Result<Vec<Listed>, Failure> {
+    /// One more than a page takes, if there are that many.
+    async fn search_titles(&self, user: &str, phrases: &[Phrase], skipped: i64) -> Result<Vec<Listed>, Failure> {
         let conditions: String =
             (0..phrases.len()).map(|index| format!(" AND c.title_terms || ' ' LIKE ${}", index + 2)).collect();
         let sql = select_summaries!("WHERE c.user_id = $1 AND c.deleted_at IS NULL");
-        let mut query =
-            sqlx::query(AssertSqlSafe(format!("{sql}{conditions} ORDER BY c.updated_at DESC LIMIT {HITS}"))).bind(user);
+        let sql =
+            format!("{sql}{conditions} ORDER BY c.updated_at DESC, c.id DESC LIMIT {} OFFSET {skipped}", HITS + 1);
+        let mut query = sqlx::query(AssertSqlSafe(sql)).bind(user);
         for Phrase { terms, is_open } in phrases {
             query = query.bind(format!("%{terms}{}%", if *is_open { "" } else { " " }));
         }
@@ -141,6 +170,13 @@ async fn index_batch(connection: &mut AnyConnection) -> sqlx::Result<()> {
             insert.bind(id).bind(terms::of(&visible_text(&rows::from_json::<Vec<Part>>(&parts).unwrap_or_default())));
     }
     insert.execute(connection).await.map(drop)
+}
+
+/// For a message whose text has changed.
+pub(super) async fn index_again(connection: &mut AnyConnection, chat: &str, message: &str) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM search_entries WHERE message_id = $1").bind(message).execute(&mut *connection).await?;
+    let insert = sqlx::query("INSERT INTO search_entries (conversation_id, message_id) VALUES ($1, $2)");
+    insert.bind(chat).bind(message).execute(connection).await.map(drop)
 }
 
 /// Never reasoning, which may be hidden.

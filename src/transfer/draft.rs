@@ -75,6 +75,22 @@ impl Node {
         self.pieces.extend((!text.trim().is_empty()).then(|| Piece::Text(text.into())));
     }
 
+    /// A model's text, which may open with its reasoning.
+    pub fn answer(&mut self, text: &str) {
+        let split = |(open, close)| {
+            let rest = text.trim_start().strip_prefix::<&str>(open)?;
+            Some(rest.split_once::<&str>(close).unwrap_or((rest, "")))
+        };
+        let marks = [("<think>", "</think>"), (":::thinking", "\n:::")];
+        let Some((reasoning, rest)) = marks.into_iter().find_map(split) else { return self.text(text) };
+        self.reasoning(reasoning);
+        self.text(rest.trim_start());
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.pieces.iter().any(|piece| matches!(piece, Piece::Text(_)))
+    }
+
     pub fn reasoning(&mut self, text: &str) {
         self.pieces.extend((!text.trim().is_empty()).then(|| Piece::Reasoning(text.trim().into())));
     }

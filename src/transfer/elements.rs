@@ -48,8 +48,8 @@ impl<R: BufRead> Elements<R> {
         loop {
             let buffer = self.reader.fill_buf()?;
             if buffer.is_empty() {
-                let cut =
-                    || Element { value: Err("the file ends in the middle of it".into()), bytes, depth: scan.deepest };
+                let reason = "the file ends in the middle of it, or is damaged there. No chat after it was read";
+                let cut = || Element { value: Err(reason.into()), bytes, depth: scan.deepest };
                 return Ok((scan.depth > 0).then(cut));
             }
             let (start, end) = scan.run(buffer);

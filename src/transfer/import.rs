@@ -167,8 +167,10 @@ impl Import {
                 Ok(archive::Read::Profile(profile)) => return self.add_profile(profile),
                 Err(reason) => Err(reason),
             }
-        } else if let Some(draft) = formats::read(&value) {
+        } else if let Some(mut draft) = formats::read(&value) {
             drop(value);
+            let id = tree::chat_id(&self.user, &draft);
+            tree::hold_places(&id, &mut draft, &self.runtime.block_on(self.store.message_ids(&id))?);
             self.recognised += 1;
             let mut failure = None;
             let mut store_file = |file: &Attachment| {

@@ -35,6 +35,20 @@ struct Run {
     order: i64,
 }
 
+/// The id of a chat that has one in its export.
+pub fn chat_id(user: &str, draft: &Draft) -> String {
+    derived_id(&[user, &draft.key])
+}
+
+/// A later export may have blanked a message that is stored. It must not be dropped, or what follows would lose its place.
+pub fn hold_places(chat: &str, draft: &mut Draft, stored: &HashSet<String>) {
+    for node in &mut draft.nodes {
+        if node.pieces.is_empty() && stored.contains(&derived_id(&[chat, &node.id])) {
+            node.pieces.push(Piece::Text(String::new()));
+        }
+    }
+}
+
 /// `store_file` gives `None` for a file that is missing or cannot be read.
 pub fn build(
     user: &str,
@@ -47,7 +61,7 @@ pub fn build(
     let id = if draft.key.ends_with(' ') {
         derived_id(&[user, &draft.key, &draft.title, first_id])
     } else {
-        derived_id(&[user, &draft.key])
+        chat_id(user, draft)
     };
     let id_of = |run: usize| derived_id(&[&id, &draft.nodes[runs[run].key].id]);
     let times = || draft.nodes.iter().filter_map(|node| node.at);

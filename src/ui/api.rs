@@ -14,7 +14,7 @@ use web_sys::{
 
 use crate::chat::api::*;
 use crate::chat::connecting::{Connected, ConnectionRequest, InstallRequest, Overview};
-use crate::chat::{Catalog, Cost, Failure, FileInfo, ServerInfo};
+use crate::chat::{Catalog, Cost, Failure, FileInfo, ServerInfo, json};
 
 thread_local! {
     /// The build of the server that answered last.
@@ -240,7 +240,7 @@ async fn json<T: DeserializeOwned>(response: Response) -> Result<T> {
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|_| Error::Network)
+    json::parse(text).ok_or(Error::Network)
 }
 
 /// An error that is not in our format is a proxy's, and says that the server was not reached.

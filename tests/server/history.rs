@@ -75,6 +75,21 @@ async fn a_deleted_chat_can_be_brought_back_until_it_is_purged() {
 }
 
 #[tokio::test]
+async fn a_purged_message_takes_with_it_the_files_that_no_other_has() {
+    let app = App::start().await;
+    let files = [app.attach("kept.txt", "a").await, app.attach("gone.txt", "b").await];
+    let first = app.exchange(json!({ "message": "One", "files": [files[0]] }), "1").await;
+    let mut request = reply(&first, "Two");
+    request["files"] = json!(files);
+    let second = app.exchange(request, "2").await;
+    app.delete(&format!("/api/messages/{}", second["parent_id"].as_str().unwrap())).await;
+    after(&app, UNDO_TIME).await;
+    for (file, status) in files.iter().zip([200, 404]) {
+        assert_eq!(app.get(&format!("/api/files/{file}")).await.status(), status);
+    }
+}
+
+#[tokio::test]
 async fn deleting_a_prompt_in_mid_answer_cancels_it_and_leaves_no_orphan() {
     let app = App::start().await;
     let first = app.exchange(hello(), "1").await;

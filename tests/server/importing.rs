@@ -253,17 +253,13 @@ async fn claudes_blocks_count_before_its_flat_text_and_its_branches_stay() {
 #[tokio::test]
 async fn a_later_export_adds_its_new_messages_and_blanks_nothing() {
     let app = app().await;
-    let export = |texts: &[&str]| {
-        let message = |(at, text): (usize, &&str)| json!({ "uuid": at.to_string(), "sender": if at % 2 == 0 { "human" } else { "assistant" }, "text": text });
-        claude(texts.iter().enumerate().map(message).collect())
-    };
     for (texts, field) in [
         (&["Q", "A"][..], "imported"),
         (&["Q", "A"], "unchanged"),
-        (&["", ""], "skipped"),
+        (&["", ""], "unchanged"),
         (&["", "A", "Q2", "A2"], "updated"),
     ] {
-        assert_eq!(app.import(export(texts)).await[field], 1, "{texts:?}");
+        assert_eq!(app.import(thread(texts)).await[field], 1, "{texts:?}");
     }
     assert_eq!(
         chats(&app).await.iter().map(outline).collect::<Vec<_>>(),
@@ -386,4 +382,55 @@ async fn a_zip_that_would_unpack_past_the_limit_is_refused_unread() {
     let headers: Vec<_> = (0..bomb.len()).filter(|&at| bomb[at..].starts_with(b"PK\x01\x02")).collect();
     headers.into_iter().for_each(|at| bomb[at + 24..at + 28].copy_from_slice(&4_000_000_000_u32.to_le_bytes()));
     assert_eq!(app().await.import(bomb).await["error"], "the ZIP unpacks to over 50 GB");
+}
+
+fn thread(texts: &[&str]) -> String {
+    let message =
+        |(at, text): (usize, &&str)| json!({ "sender": if at % 2 == 0 { "human" } else { "assistant" }, "text": text });
+    json!([{ "uuid": "c", "chat_messages": texts.iter().enumerate().map(message).collect::<Vec<_>>() }]).to_string()
+}
+
+#[tokio::test]
+async fn two_exports_of_a_chat_make_one_thread_whichever_has_the_gaps() {
+    let whole = ["- u: q1", "0 a: a1", "1 u: q2", "2 a: a2 and more *"];
+    for exports in [
+        [&["q1", "a1"][..], &["", "", "q2", "a2 and more"]],
+        [&["q1", "", "q2", "a2"], &["q1", "a1", "q2", "a2 and more"]],
+        [&["", "", "q2", "a2 and more"], &["q1", "a1", "q2", "a2"]],
+    ] {
+        let app = app().await;
+        app.import(thread(exports[0])).await;
+        assert_eq!(app.import(thread(exports[1])).await["updated"], 1);
+        assert_eq!(outline(&chats(&app).await[0]), whole);
+        assert_eq!(app.titles("q=more").await.len(), 1);
+        assert_eq!(app.import(thread(exports[0])).await["unchanged"], 1);
+    }
+}
+
+#[tokio::test]
+async fn new_turns_bring_back_the_deleted_messages_that_they_follow() {
+    let app = app().await;
+    app.import(thread(&["q1", "a1"])).await;
+    let path = format!("/api/messages/{}", chats(&app).await[0]["messages"][1]["id"].as_str().unwrap());
+    app.delete(&path).await;
+    assert_eq!(outline(&chats(&app).await[0]), ["- u: q1 *"]);
+    app.import(thread(&["q1", "a1", "q2"])).await;
+    assert_eq!(outline(&chats(&app).await[0]), ["- u: q1", "0 a: a1", "1 u: q2 *"]);
+}
+
+#[tokio::test]
+async fn an_answer_and_its_reasoning_are_told_apart_wherever_they_are() {
+    let open_webui = |content: &str, output: Value| json!({ "history": { "messages": { "a": { "role": "assistant", "content": content, "output": output } } } });
+    let librechat = |text: &str, content: Value| json!({ "conversationId": "c", "messages": [{ "messageId": "a", "text": text, "content": content }] });
+    let blank = json!({ "sender": "assistant", "text": "A", "content": [{ "type": "text", "text": "" }] });
+    for (chat, expected) in [
+        (open_webui("<think>R</think>\n\nA", json!([])), "think(R) | A"),
+        (open_webui("<details type=\"reasoning\"><summary>…</summary>\n> R", json!([])), "think(R)"),
+        (open_webui("A", json!([{ "type": "reasoning", "content": [{ "text": "R" }] }])), "think(R) | A"),
+        (librechat(":::thinking\nR\n:::\nA", json!([])), "think(R) | A"),
+        (librechat("A", json!([{ "type": "think", "think": "R" }])), "think(R) | A"),
+        (json!({ "uuid": "c", "chat_messages": [blank] }), "A"),
+    ] {
+        assert_eq!(outline(&imported(chat.to_string()).await), [format!("- a: {expected} *")], "{chat}");
+    }
 }

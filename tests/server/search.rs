@@ -64,19 +64,23 @@ async fn a_hit_names_its_message_on_any_branch_and_never_comes_from_reasoning() 
 }
 
 #[tokio::test]
-async fn every_hit_is_reached_through_the_pages() {
+async fn the_latest_hits_come_first_and_every_one_is_reached_through_the_pages() {
     let app = App::start().await;
+    // Newest first, and one has more matches than are put in order at a time.
     let chat = |number: usize| {
-        let message = json!({ "sender": "human", "text": "needle" });
-        json!({ "uuid": number.to_string(), "name": format!("n{number}"), "chat_messages": vec![message; if number == 30 { 600 } else { 1 }] })
+        let text = if number == 30 { "haystack" } else { "needle haystack" };
+        let messages = vec![json!({ "sender": "human", "text": text }); if number == 30 { 4100 } else { 1 }];
+        json!({ "uuid": number.to_string(), "name": format!("title {number}"), "updated_at": 1_700_000_000 - number, "chat_messages": messages })
     };
     app.import(json!((0..45).map(chat).collect::<Vec<_>>()).to_string()).await;
-    let (mut titles, mut query) = (std::collections::HashSet::new(), Some("q=needle".to_owned()));
-    while let Some(page) = query {
-        titles.extend(app.titles(&page).await);
-        query = app.json(&format!("/api/conversations?{page}")).await["next"]
-            .as_str()
-            .map(|next| format!("q=needle&after={next}"));
+    assert_eq!(found(&app, "needle").await[..2], ["title 0", "title 1"]);
+    for (word, count) in [("needle", 44), ("haystack", 45), ("title", 45)] {
+        let (mut titles, mut query) = (std::collections::HashSet::new(), Some(format!("q={word}")));
+        while let Some(page) = query {
+            titles.extend(app.titles(&page).await);
+            let list = app.json(&format!("/api/conversations?{page}")).await;
+            query = list["next"].as_str().map(|next| format!("q={word}&after={next}"));
+        }
+        assert_eq!(titles.len(), count, "{word}");
     }
-    assert_eq!(titles.len(), 45);
 }

@@ -54,10 +54,10 @@ async fn markdown_has_the_current_branch_and_no_reasoning() {
     let app = App::start().await;
     let start = chat(&app, &[]).await;
     app.patch(&chat_path(&start, ""), json!({ "title": "A *b*/\"c" })).await;
-    app.exchange(reply(&start, "More"), "Done").await;
+    app.exchange(reply(&start, "More"), "~~~~sh\nCut").await;
     let response = app.get(&chat_path(&start, "/markdown")).await;
     assert_eq!(response.headers()["content-disposition"], "attachment; filename*=UTF-8''A%20%2Ab%2A%2F%22c%2Emd");
     let text = response.text().await.unwrap();
-    assert!(text.starts_with("# A \\*b\\*/\"c\n\n## You\n\n<script>") && !text.contains("private"), "{text}");
-    assert!(text.ends_with("## You\n\nMore\n\n## first\n\nDone\n"), "{text}");
+    assert!(text.starts_with("# A \\*b\\*/\"c\n\n## You\n\n```\n<script>") && !text.contains("private"), "{text}");
+    assert!(text.ends_with("## You\n\nMore\n\n## first\n\n~~~~sh\nCut\n~~~~\n"), "{text}");
 }

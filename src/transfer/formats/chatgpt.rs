@@ -83,20 +83,19 @@ fn add_files(node: &mut Node, content: &Value, metadata: &Value) {
 }
 
 /// Citations are frames of private characters, and once were 【1†source】. Two kinds of frame hold words of the answer.
-fn unframed(mut rest: &str) -> String {
-    let mut plain = String::new();
-    while let Some((before, after)) = rest.split_once(FRAME_START) {
-        let (frame, after) = after.split_once(FRAME_END).unwrap_or(("", after));
-        plain += before;
+fn unframed(framed: &str) -> String {
+    let mut pieces = framed.split(FRAME_START);
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (frame, after) = piece.split_once(FRAME_END).unwrap_or(("", piece));
         match frame.split(FRAME_SEPARATOR).collect::<Vec<_>>()[..] {
             ["entity", names] => plain += text(&serde_json::from_str::<Value>(names).unwrap_or_default()[1]),
             ["url", label, url] if url.starts_with("http") => plain += &format!("[{label}]({url})"),
             ["url", label, ..] => plain += label,
             _ => {}
         }
-        rest = after;
+        plain += after;
     }
-    plain += rest;
     let is_citation = |piece: &&str| piece.starts_with('【') && piece.contains('†');
     let pieces =
         plain.split_inclusive('】').flat_map(|piece| <[_; 2]>::from(piece.split_at(piece.rfind('【').unwrap_or(0))));

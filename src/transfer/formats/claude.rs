@@ -42,8 +42,8 @@ fn node(id: &str, parent: Option<&str>, message: &Value) -> Node {
             _ => {}
         }
     }
-    // The flat text has placeholders where the blocks are.
-    if items(&message["content"]).is_empty() {
+    // The flat text has placeholders where the other kinds of block are.
+    if !node.has_text() && items(&message["content"]).iter().all(|block| block["type"] == "text") {
         node.text(text(&message["text"]));
     }
     let attachments = items(&message["attachments"]);

@@ -33,11 +33,12 @@ fn node(id: &str, parent: Option<&str>, message: &Value, default_model: &Value) 
         (_, Value::Bool(true)) => Status::Stopped,
         _ => Status::Complete,
     };
+    let say = if role == Role::User { Node::text } else { Node::answer };
     for part in items(&message["content"]) {
         let (kind, call) = (text(&part["type"]), &part["tool_call"]);
         let words = first([part, &part[kind], &part[kind]["value"]]);
         match kind {
-            "" | "text" => node.text(words),
+            "" | "text" => say(&mut node, words),
             "think" => node.reasoning(words),
             "error" => node.status = Status::Failed,
             "image_file" => node.file(text(&part[kind]["filename"]), Content::Absent),
@@ -50,8 +51,8 @@ fn node(id: &str, parent: Option<&str>, message: &Value, default_model: &Value) 
             _ => {}
         }
     }
-    if node.pieces.is_empty() {
-        node.text(text(&message["text"]));
+    if !node.has_text() {
+        say(&mut node, text(&message["text"]));
     }
     items(&message["files"])
         .iter()

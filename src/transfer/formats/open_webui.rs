@@ -4,7 +4,7 @@ use base64::prelude::*;
 use serde_json::Value;
 
 use crate::chat::{Role, Status};
-use crate::transfer::draft::{Content, Draft, Node, first, items, text, time};
+use crate::transfer::draft::{Content, Draft, Node, Piece, first, items, text, time};
 
 pub fn read(entry: &Value) -> Option<Draft> {
     let chat = if entry["chat"].is_object() { &entry["chat"] } else { entry };
@@ -33,7 +33,14 @@ fn node(id: &str, message: &Value, default_model: &Value) -> Node {
     items(&message["output"]).iter().for_each(|item| add_item(&mut node, item));
     match text(&message["role"]) {
         "user" => node.text(text(&message["content"])),
-        "assistant" if node.pieces.is_empty() => add_html(&mut node, text(&message["content"])),
+        "assistant" if !node.has_text() => {
+            let from_items = std::mem::take(&mut node.pieces);
+            add_html(&mut node, text(&message["content"]));
+            if !from_items.is_empty() {
+                node.pieces.retain(|piece| matches!(piece, Piece::Text(_)));
+                node.pieces.splice(..0, from_items);
+            }
+        }
         _ => {}
     }
     for file in items(&message["files"]) {
@@ -51,7 +58,7 @@ fn add_item(node: &mut Node, item: &Value) {
     let joined =
         |parts: &Value| items(parts).iter().map(|part| text(&part["text"])).chain([text(parts)]).collect::<String>();
     match text(&item["type"]) {
-        "message" => node.text(&joined(&item["content"])),
+        "message" => node.answer(&joined(&item["content"])),
         "reasoning" => node.reasoning(&joined(if items(&item["content"]).is_empty() {
             &item["summary"]
         } else {
@@ -64,10 +71,10 @@ fn add_item(node: &mut Node, item: &Value) {
 }
 
 fn add_html(node: &mut Node, mut rest: &str) {
-    while let Some((before, element)) = rest.split_once("<details type=\"")
-        && let Some((element, after)) = element.split_once("</details>")
-    {
-        node.text(before.trim());
+    while let Some((before, element)) = rest.split_once("<details type=\"") {
+        // An answer that was cut leaves it open.
+        let (element, after) = element.split_once("</details>").unwrap_or((element, ""));
+        node.answer(before.trim());
         let (tag, body) = element.split_once('>').unwrap_or_default();
         let body = unescaped(body.split_once("</summary>").map_or(body, |(_, body)| body));
         let attribute = |name: &str| {
@@ -87,7 +94,7 @@ fn add_html(node: &mut Node, mut rest: &str) {
         }
         rest = after.trim_start();
     }
-    node.text(rest);
+    node.answer(rest);
 }
 
 /// Undoes Python's `html.escape`.

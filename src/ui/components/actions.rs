@@ -15,6 +15,7 @@ use web_sys::{Element, HtmlInputElement, MouseEvent};
 use super::copy_from;
 use super::dialogs::Dialogs;
 use crate::chat::Summary;
+use crate::chat::json;
 use crate::ui::api;
 use crate::ui::state::Session;
 
@@ -27,7 +28,7 @@ pub fn on_click(session: Session, dialogs: Dialogs, event: &MouseEvent) -> Optio
     } else if let Some(part) = data("hits") {
         dialogs.show_hits(part);
     } else if let Some(setup) = data("setup") {
-        session.use_preset(serde_json::from_str(&setup).ok()?);
+        session.use_preset(json::parse(&setup)?);
         dialogs.close();
     } else if let Some(path) = data("link") {
         copy_from(&control, &(window().location().origin().ok()? + &path), session);
@@ -64,7 +65,7 @@ pub fn on_submit(session: Session, dialogs: Dialogs, event: &web_sys::Event) -> 
     }
     if form.has_attribute("data-with-setup") {
         let setup = serde_json::to_string(&session.setup.get_untracked()).ok()?;
-        body.insert("setup".into(), serde_json::from_str(&setup).ok()?);
+        body.insert("setup".into(), json::parse(&setup)?);
     }
     call(session, dialogs, &form, Value::Object(body).to_string());
     Some(())
@@ -83,7 +84,7 @@ fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
                 .filter(|_| then == "undo")
                 .map_or_default(|path| format!("POST {path}/restore")),
         );
-        match serde_json::from_str::<Summary>(&reply).ok().filter(|_| then == "open") {
+        match json::parse::<Summary>(&reply).filter(|_| then == "open") {
             Some(chat) => session.open(Some(chat.id), None),
             None => session.catch_up(None),
         }

@@ -1,6 +1,6 @@
 //! The search, and the dialog that shows the server's other parts.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
@@ -18,6 +18,8 @@ const POLL_MS: u32 = 400;
 thread_local! {
     /// The part that was asked for last. Any other that arrives is stale.
     static WANTED: RefCell<String> = const { RefCell::new(String::new()) };
+    /// Enter came before the hits for what was typed.
+    static OPENS_FIRST_HIT: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +57,16 @@ impl Dialogs {
 
     pub fn show_hits(self, part: String) {
         WANTED.set(part);
-        spawn_local(async move { _ = self.load("#hits").await });
+        let hits = browser::find("#hits");
+        hits.as_ref().inspect(|hits| _ = hits.set_attribute("aria-busy", "true"));
+        spawn_local(async move {
+            if self.load("#hits").await.is_some() {
+                hits.inspect(|hits| _ = hits.remove_attribute("aria-busy"));
+                if OPENS_FIRST_HIT.take() {
+                    browser::find("#hits > a").inspect(|hit| hit.click());
+                }
+            }
+        });
     }
 
     pub fn close(self) {
@@ -90,6 +101,7 @@ impl Dialogs {
     }
 
     fn search_again(self) {
+        OPENS_FIRST_HIT.set(false);
         self.show_hits(format!("hits?q={}", api::encoded(&browser::value_of("query"))));
     }
 
@@ -117,7 +129,10 @@ impl Dialogs {
             let result =
                 api::import(&file, Box::new(move |percent| bar.set_attribute("value", &percent.to_string()).is_ok()))
                     .await;
-            self.refresh().await;
+            // Another sheet may be open by now, with something typed in it.
+            if browser::find("#sheet[open] #import-progress").is_some() {
+                self.refresh().await;
+            }
             self.report(result);
         });
         Some(())
@@ -142,6 +157,10 @@ fn on_search_key(event: &KeyboardEvent) -> Option<()> {
     let hit = browser::find("#hits > :focus");
     let target = match (&*event.key(), &hit) {
         _ if is_composing(event) => return None,
+        ("Enter", None) if browser::find("#hits[aria-busy]").is_some() => {
+            OPENS_FIRST_HIT.set(true);
+            return None;
+        }
         ("Enter" | "ArrowDown", None) => browser::find("#hits > a")?,
         ("ArrowDown", Some(hit)) => hit.next_element_sibling()?.unchecked_into(),
         ("ArrowUp", Some(hit)) => {

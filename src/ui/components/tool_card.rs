@@ -6,6 +6,7 @@ use super::attachments::files;
 use super::composer::return_focus;
 use super::untrusted;
 use crate::chat::api::Decision;
+use crate::chat::json;
 use crate::chat::{Block, CallState, MessageView, Status, ToolCall, ToolResult};
 use crate::markdown::escape;
 use crate::ui::json_tree;
@@ -77,7 +78,7 @@ fn choices(answer: &str, call: &str) -> AnyView {
 }
 
 fn result_html(text: &str) -> String {
-    match serde_json::from_str(text).ok().filter(|value| text.len() <= MAX_SHOWN_BYTES && json_tree::is_branch(value)) {
+    match json::parse(text).filter(|value| text.len() <= MAX_SHOWN_BYTES && json_tree::is_branch(value)) {
         Some(value) => format!("<div class=\"tree\">{}</div>", json_tree::render(&value)),
         None => beginning(text),
     }

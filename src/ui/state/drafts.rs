@@ -1,5 +1,6 @@
 //! Unsent text, choices and files, kept for each chat. `None` is the new chat.
 
+use crate::chat::json;
 use crate::chat::{FileInfo, Setup, is_temporary};
 use crate::ui::browser::Storage;
 
@@ -23,7 +24,7 @@ pub fn save(chat: Option<&str>, text: &str) {
 }
 
 pub(super) fn load_setup(chat: Option<&str>) -> Option<Setup> {
-    serde_json::from_str(&Storage::Browser.get(&key("setup", chat))).ok()
+    json::parse(&Storage::Browser.get(&key("setup", chat)))
 }
 
 pub(super) fn save_setup(chat: Option<&str>, setup: Option<&Setup>) {
@@ -32,7 +33,7 @@ pub(super) fn save_setup(chat: Option<&str>, setup: Option<&Setup>) {
 }
 
 pub(super) fn load_files(chat: Option<&str>) -> Vec<FileInfo> {
-    serde_json::from_str(&Storage::Browser.get(&key("files", chat))).unwrap_or_default()
+    json::parse(&Storage::Browser.get(&key("files", chat))).unwrap_or_default()
 }
 
 pub(super) fn change_files(chat: Option<&str>, change: &dyn Fn(&mut Vec<FileInfo>)) {

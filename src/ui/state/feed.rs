@@ -13,6 +13,7 @@ use web_sys::AbortController;
 
 use super::{Session, slots};
 use crate::chat::api::{CHANGED, FEED_ID_SEPARATOR, FeedRequest, Subscription};
+use crate::chat::json;
 use crate::chat::{CallState, Event, MessageView, Position, Status, ToolCall};
 use crate::ui::api;
 use crate::ui::browser::{self, Storage};
@@ -196,7 +197,7 @@ impl Session {
     fn receive(self, event: MessageEvent) {
         if event.event == CHANGED {
             self.version.set_value(event.last_event_id.as_deref().unwrap_or_default().into());
-            return self.catch_up(serde_json::from_str(&event.data).ok());
+            return self.catch_up(json::parse(&event.data));
         }
         let Some((id, event_id)) = event.last_event_id.as_ref().and_then(|id| id.split_once(FEED_ID_SEPARATOR)) else {
             return;

@@ -29,6 +29,11 @@ impl Session {
         // A search hit that was opened in a new tab.
         let fragment = window().location().hash().unwrap_or_default();
         if fragment.len() == "#".len() + MESSAGE_ID_BYTES && self.chat_id().is_some() {
+            // Or each reload would go back to that branch.
+            let path = window().location().pathname().ok();
+            let _ = window()
+                .history()
+                .and_then(|history| history.replace_state_with_url(&wasm_bindgen::JsValue::NULL, "", path.as_deref()));
             self.open(self.chat_id(), Some(fragment[1..].into()));
         }
     }
