@@ -174,7 +174,8 @@ test('signing in to a second server on the same host does not sign out of the fi
   const second = new Server({ OPENAI_BASE_URL: `${chat.provider.origin}/v1` });
   await second.start();
   try {
-    await newTab(second.url + second.signInPath);
+    // Closed, so that its feed is not cut when its server ends.
+    await (await newTab(second.url + second.signInPath)).page.close();
     await chat.reload();
     await chat.exchange('Hello', 'Hi');
   } finally {

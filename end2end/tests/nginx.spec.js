@@ -7,12 +7,14 @@ const GZIP = 'gzip on; gzip_types text/event-stream;';
 const IGNORE = 'proxy_ignore_headers X-Accel-Buffering;';
 
 const test = base.extend({
-  nginx: async ({ server }, use) => {
+  nginx: async ({ server, context }, use) => {
     let nginx;
     await use(async (site) => {
       nginx = await startNginx(site, server);
       return nginx.port;
     });
+    // First, so that no page sees its feed cut.
+    await Promise.all(context.pages().map((page) => page.close()));
     await nginx?.end();
   },
 });
@@ -77,4 +79,12 @@ test('a browser chats through the shipped config, over HTTP/2', async ({ nginx, 
   await chat.is('stopped');
   expect(await chat.page.evaluate(() => performance.getEntriesByType('navigation')[0].nextHopProtocol)).toBe('h2');
   expect(await context.cookies()).toMatchObject([{ secure: true, httpOnly: true }]);
+
+  // Past the limit that nginx has for other requests.
+  const chats = JSON.stringify([{ uuid: 'a', chat_messages: [{ sender: 'human', text: 'Q' }] }]).padEnd(35e6);
+  await chat.button('Import and export').click();
+  await chat.page
+    .getByLabel('Import', { exact: true })
+    .setInputFiles({ name: 'a.json', mimeType: 'application/json', buffer: Buffer.from(chats) });
+  await expect(chat.page.locator('.report')).toContainText('1 imported', { timeout: 20_000 });
 });
