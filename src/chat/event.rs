@@ -51,6 +51,29 @@ pub struct Done {
     pub billing_after_stop: Option<Billing>,
 }
 
+/// Why a provider ended an answer before the model had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    Length,
+    Filter,
+}
+
+impl Cut {
+    pub fn of(finish_reason: Option<&str>) -> Option<Self> {
+        match finish_reason? {
+            "length" | "model_length" | "max_tokens" => Some(Self::Length),
+            "content_filter" => Some(Self::Filter),
+            _ => None,
+        }
+    }
+}
+
+impl Done {
+    pub fn cut(&self) -> Option<Cut> {
+        Cut::of(self.finish_reason.as_deref())
+    }
+}
+
 impl Event {
     pub fn name(&self) -> &'static str {
         match self {

@@ -13,6 +13,8 @@ pub enum FileKind {
     Image,
     Pdf,
     Text,
+    /// One from an import that cannot be read. It can be downloaded, and a model is told its name.
+    Other,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,7 +54,7 @@ impl FileInfo {
         match self.kind {
             FileKind::Image => model.vision != Some(false),
             FileKind::Pdf => self.pictures > 0 && model.pdf == Some(true),
-            FileKind::Text => false,
+            FileKind::Text | FileKind::Other => false,
         }
     }
 
@@ -61,7 +63,7 @@ impl FileInfo {
     }
 
     pub fn obstacle_for(&self, model: &ModelInfo) -> Option<Obstacle> {
-        if self.text_bytes == 0 && !self.goes_whole_to(model) {
+        if self.kind != FileKind::Other && self.text_bytes == 0 && !self.goes_whole_to(model) {
             return Some(if self.kind == FileKind::Image { Obstacle::NoVision } else { Obstacle::OnlyScans });
         }
         model.context.filter(|&context| self.tokens() > context).map(|_| Obstacle::TooLong)

@@ -104,8 +104,7 @@ impl Said {
             }
         }
         let model = message.outcome.as_ref().map_or(message.author().1, |outcome| &outcome.done.model).into();
-        let is_cut =
-            message.outcome.as_ref().is_some_and(|outcome| outcome.done.finish_reason.as_deref() == Some("length"));
+        let is_cut = message.outcome.as_ref().is_some_and(|outcome| outcome.done.cut().is_some());
         let (is_json, is_whole) = (message.setup.schema.is_some(), message.status() == Status::Complete && !is_cut);
         Self { role: message.role, model, text, is_json, is_whole, files, sources }
     }
@@ -127,7 +126,7 @@ pub struct ImportReport {
     pub updated: usize,
     pub unchanged: usize,
     pub skipped: usize,
-    /// Attachments that were not in the export, or could not be read.
+    /// Attachments that were not in the export, or too large.
     pub missing_files: usize,
     /// The first of what was skipped, and why.
     pub problems: Vec<String>,

@@ -20,7 +20,7 @@ mod usage;
 mod view;
 
 pub use catalog::{Catalog, ConnectionInfo, ModelInfo, Price};
-pub use event::{Done, Event, Start};
+pub use event::{Cut, Done, Event, Start};
 pub use failure::{Code, Failure};
 pub use file::{FileInfo, FileKind, Obstacle};
 pub use mcp::{ServerInfo, ServerState, ToolInfo};

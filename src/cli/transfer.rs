@@ -37,7 +37,7 @@ pub async fn import(config: &Config, file: PathBuf) -> Result<()> {
     }
     problems.iter().for_each(|problem| println!("  {problem}."));
     if missing_files > 0 {
-        println!("Attachments that were not in the export, or could not be read: {missing_files}.");
+        println!("Attachments that were not in the export, or too large: {missing_files}.");
     }
     if let Some(error) = error {
         bail!("could not import {}: {error}", file.display());

@@ -46,33 +46,46 @@ impl Reader {
         self.read(id, name, bytes).await
     }
 
-    /// For a file from one of our own archives. An image there is fit already, and writing it anew would blur it.
-    pub async fn restore(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
-        let Some(media_type) = image::type_if_fit(&bytes) else { return self.read(id, name, bytes).await };
-        let info = FileInfo {
-            id,
-            name: tidy(name),
-            kind: FileKind::Image,
-            bytes: bytes.len() as u64,
-            text_bytes: 0,
-            pictures: 1,
+    /// For a file from an export, which is kept even if it cannot be read.
+    /// An image from one of our own archives is fit already, and writing it anew would blur it.
+    pub async fn import(&self, id: String, name: &str, bytes: Vec<u8>, is_ours: bool) -> Result<StoredFile, Failure> {
+        let reading = match image::type_if_fit(&bytes).filter(|_| is_ours) {
+            Some(media_type) => Reading { pictures: 1, ..Reading::as_it_is(FileKind::Image, media_type) },
+            None => match self.reading(&bytes).await {
+                Err(failure) if failure.code != Code::Internal => {
+                    Reading::as_it_is(FileKind::Other, "application/octet-stream")
+                }
+                reading => reading?,
+            },
         };
-        Ok(StoredFile { info, media_type: media_type.into(), data: bytes, text: String::new() })
+        Ok(reading.into_file(id, name, bytes))
+    }
+
+    pub async fn read(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
+        Ok(self.reading(&bytes).await?.into_file(id, name, bytes))
     }
 
     /// A file's kind is told from its bytes, never from its name.
-    pub async fn read(&self, id: String, name: &str, bytes: Vec<u8>) -> Result<StoredFile, Failure> {
-        let name = tidy(name);
-        let reading = if image::is_image(&bytes) || pdf::is_pdf(&bytes) {
-            self.0.run(&bytes).await.map_err(explain).and_then(|output| decoded(&output))
+    async fn reading(&self, bytes: &[u8]) -> Result<Reading, Failure> {
+        let reading = if image::is_image(bytes) || pdf::is_pdf(bytes) {
+            self.0.run(bytes).await.map_err(explain).and_then(|output| decoded(&output))
         } else {
-            text::read(&bytes)
+            text::read(bytes)
         };
-        let Reading { kind, media_type, text, pictures, converted } =
-            reading.map_err(|failure| Failure { message: format!("The file {}", failure.message), ..failure })?;
+        reading.map_err(|failure| Failure { message: format!("The file {}", failure.message), ..failure })
+    }
+}
+
+impl Reading {
+    fn as_it_is(kind: FileKind, media_type: &str) -> Self {
+        Self { kind, media_type: media_type.into(), text: String::new(), pictures: 0, converted: Vec::new() }
+    }
+
+    fn into_file(self, id: String, name: &str, bytes: Vec<u8>) -> StoredFile {
+        let Self { kind, media_type, text, pictures, converted } = self;
         let data = if converted.is_empty() { bytes } else { converted };
-        let (bytes, text_bytes) = (data.len() as u64, text.len() as u64);
-        Ok(StoredFile { info: FileInfo { id, name, kind, bytes, text_bytes, pictures }, media_type, data, text })
+        let (name, bytes, text_bytes) = (tidy(name), data.len() as u64, text.len() as u64);
+        StoredFile { info: FileInfo { id, name, kind, bytes, text_bytes, pictures }, media_type, data, text }
     }
 }
 

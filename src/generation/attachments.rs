@@ -85,7 +85,7 @@ pub(super) fn wanted(
 pub(super) fn check(files: &[FileInfo], model: &ModelInfo) -> Result<(), Failure> {
     let (id, mut room) = (&model.id, Room::default());
     let tokens = files.iter().map(FileInfo::tokens).sum::<u64>();
-    for file in files.iter().rev() {
+    for file in files.iter().rev().filter(|file| file.kind != FileKind::Other) {
         let name = &file.name;
         let is_lost = !(file.goes_whole_to(model) && room.takes(file)) && file.text_bytes == 0;
         let (code, message) = match (file.obstacle_for(model), model.context) {

@@ -54,7 +54,7 @@ async fn chat(
 ) -> Result<Page, Failure> {
     let User(user) = user?;
     // First, so that no change is missed.
-    let version = app.store.changes.watch(&user).borrow().version.to_string();
+    let version = app.store.version(&user).await?;
     let branch = match id {
         Some(id) => Some(conversations::current_branch(app, app.generations.conversation(&user, id).await?)),
         None => None,

@@ -1,20 +1,28 @@
 //! The page's transport: a send that returns at once, and one feed for all the answers that a page watches.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 
 use super::access::User;
 use super::extract::{Body, Path};
 use super::{App, AppState, conversations, sse};
-use crate::chat::api::{Branch, FEED_ID_SEPARATOR, FeedRequest, RegenerateRequest, SendRequest};
+use crate::chat::api::{Branch, CHANGED, FEED_ID_SEPARATOR, FeedRequest, RegenerateRequest, SendRequest};
 use crate::chat::{Code, Event, Failure, Position};
 use crate::generation::{Answer, Viewer};
+use crate::store::Changed;
 
 const MAX_PAGE_ID_BYTES: usize = 64;
 const MAX_SUBSCRIPTIONS: usize = 100;
+/// An import changes hundreds of chats a second.
+const CHANGE_INTERVAL: Duration = Duration::from_millis(250);
+/// For the changes that nothing announces, such as those of `brooklet import`.
+const CHANGE_POLL: Duration = Duration::from_secs(2);
 
 /// An id that a page makes up when it loads.
 #[derive(serde::Deserialize)]
@@ -92,10 +100,32 @@ pub async fn feed(
         };
         streams.push(events.map(move |(id, event)| (format!("{}{FEED_ID_SEPARATOR}{id}", subscription.id), event)));
     }
-    let log =
-        |version: String| sse::changes(app.store.changes.watch(&user), version.parse().unwrap_or(0), request.follow);
-    let changes = stream::iter(request.version.map(log)).flatten();
+    let changes =
+        stream::iter(request.version.map(|version| changes(app.clone(), user, version, request.follow))).flatten();
     Ok(sse::respond(stream::select(stream::select_all(streams).map(sse::frame), changes), app.config.heartbeat))
+}
+
+/// The `changed` events after `version`. Unless it is to `follow`, it ends once it has caught up.
+fn changes(app: Arc<App>, user: String, version: String, follow: bool) -> impl Stream<Item = sse::Frame> {
+    let wakes = app.store.changes.watch(&user);
+    let events = stream::unfold((app, user, wakes, version, Duration::ZERO), move |state| async move {
+        let (app, user, mut wakes, known, rest) = state;
+        tokio::time::sleep(rest).await;
+        while !*wakes.borrow_and_update() {
+            match app.store.changed_since(&user, &known).await {
+                Ok(Some(Changed { version, chats })) => {
+                    return Some((
+                        sse::named(CHANGED, version.clone(), chats),
+                        (app, user, wakes, version, CHANGE_INTERVAL),
+                    ));
+                }
+                _ if !follow => break,
+                _ => drop(tokio::time::timeout(CHANGE_POLL, wakes.changed()).await),
+            }
+        }
+        None
+    });
+    events.take(if follow { usize::MAX } else { 1 })
 }
 
 pub async fn leave(State(app): AppState, _: User, Path(PageId(page)): Path<PageId>) -> StatusCode {

@@ -48,7 +48,7 @@ pub async fn download(State(app): AppState, User(user): User, Path(id): Path<Str
 pub async fn serve(app: &App, user: &str, id: &str) -> Result<Response, Failure> {
     let (info, (media_type, bytes)) = tokio::try_join!(app.store.file_info(user, id), app.store.file_data(user, id))?;
     // A PDF can hold scripts.
-    let disposition = if info.kind == FileKind::Pdf { "attachment" } else { "inline" };
+    let disposition = if matches!(info.kind, FileKind::Pdf | FileKind::Other) { "attachment" } else { "inline" };
     let headers = [
         (CONTENT_TYPE, media_type),
         (CONTENT_DISPOSITION, named(disposition, &info.name)),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::transcript::{Echo, Reader, Transcript};
 use super::{Connection, Contents, Facts};
-use crate::chat::{CallFragment, Failure, Message, Notice, Options, Source, ToolSpec, Usage};
+use crate::chat::{CallFragment, Cut, Failure, Message, Notice, Options, Source, ToolSpec, Usage};
 
 /// Ids and what is known of each, in the provider's order.
 pub type Models = Vec<(String, Facts)>;
@@ -115,6 +115,6 @@ pub struct Report {
 impl Report {
     /// If so, its tool calls may be incomplete even if they parse.
     pub fn was_cut_short(&self) -> bool {
-        matches!(self.finish_reason.as_deref(), Some("length" | "model_length" | "max_tokens" | "content_filter"))
+        Cut::of(self.finish_reason.as_deref()).is_some()
     }
 }

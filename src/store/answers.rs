@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::rows::{self, select_messages};
-use super::{Lease, Store, copies, files, storage_failure};
+use super::{Lease, Store, changes, copies, files, storage_failure};
 use crate::chat::{Code, Failure, Message, Part, Status, Summary, title_from};
 
 /// Three parameters each, well below any database's limit for one statement.
@@ -54,7 +54,7 @@ impl Store {
     pub async fn begin(&self, turn: Arc<Turn>) -> Result<Begun, Failure> {
         let (store, own) = (self.holding(&turn.answer.id).await?, turn.clone());
         let begun = store.writer.write(|connection| Box::pin(async move { begin(connection, &own).await })).await??;
-        self.changes.note(&turn.user, &turn.answer.conversation_id);
+        self.changes.announce(&turn.user);
         Ok(begun)
     }
 
@@ -174,6 +174,7 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
         files::link(connection, &answer.conversation_id, id).await?;
     }
     insert(connection, answer, answer.parent_id.as_deref(), request_key).await?;
+    changes::note(connection, user, &answer.conversation_id).await?;
     Ok(Ok(Begun::Stored))
 }
 

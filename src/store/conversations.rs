@@ -1,7 +1,7 @@
 //! Reading and changing one chat. Every query is limited to one user's.
 
 use super::rows::{self, select_messages, select_summaries};
-use super::{Parent, Store, storage_failure, terms};
+use super::{Parent, Store, changes, storage_failure, terms};
 use crate::chat::history::{ChatChange, MAX_NAME_CHARS};
 use crate::chat::{Code, Conversation, Failure, Message, Options, Setup, Summary, one_line};
 
@@ -87,8 +87,15 @@ impl Store {
 
     /// Runs a statement that must change the chat's row.
     pub(super) async fn update(&self, user: &str, id: &str, update: rows::Statement) -> Result<(), Failure> {
-        let done = self.holding(id).await?.writer.write(|connection| Box::pin(update.execute(connection))).await?;
-        self.changes.note(user, id);
-        if done.rows_affected() == 0 { Err(Failure::not_found("conversation")) } else { Ok(()) }
+        let (owner, chat) = (user.to_owned(), id.to_owned());
+        let write = self.holding(id).await?.writer.write(|connection| {
+            Box::pin(async move {
+                if update.execute(&mut *connection).await?.rows_affected() == 0 {
+                    return Ok(Err(Failure::not_found("conversation")));
+                }
+                changes::note(connection, &owner, &chat).await.map(Ok)
+            })
+        });
+        write.await?.inspect(|()| self.changes.announce(user))
     }
 }

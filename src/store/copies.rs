@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-use super::{Store, files, mending, rows, storage_failure, terms};
+use super::{Store, changes, files, mending, rows, storage_failure, terms};
 use crate::chat::{Conversation, Failure, Summary};
 
 const MESSAGES_PER_STATEMENT: usize = 50;
@@ -19,23 +19,22 @@ pub enum Added {
 impl Store {
     /// Adds the chats and messages whose ids are new, in one transaction. A stored message can only gain.
     pub async fn add_chats(&self, user: &str, chats: Vec<Conversation>) -> Result<Vec<Added>, Failure> {
-        let (owner, ids): (_, Vec<_>) = (user.to_owned(), chats.iter().map(|chat| chat.summary.id.clone()).collect());
+        let owner = user.to_owned();
         let added = self
             .writer
             .write(|connection| {
                 Box::pin(async move {
                     let mut added = Vec::new();
                     for chat in &chats {
-                        added.push(add(connection, &owner, chat).await?);
+                        if *added.push_mut(add(connection, &owner, chat).await?) != Added::Nothing {
+                            changes::note(connection, &owner, &chat.summary.id).await?;
+                        }
                     }
                     Ok(added)
                 })
             })
             .await?;
-        ids.iter()
-            .zip(&added)
-            .filter(|(_, added)| **added != Added::Nothing)
-            .for_each(|(id, _)| self.changes.note(user, id));
+        self.changes.announce(user);
         Ok(added)
     }
 
@@ -92,7 +91,9 @@ async fn add(
         }
         count += insert.execute(&mut *connection).await?.rows_affected();
     }
-    count += mending::mend(connection, &summary.id, &before, messages).await?;
+    if was_there {
+        count += mending::mend(connection, &summary.id, &before, messages).await?;
+    }
     for file in messages.iter().flat_map(|message| message.files()) {
         files::link(connection, &summary.id, &file.id).await?;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sqlx::AnyConnection;
 
-use super::{Store, files, storage_failure};
+use super::{Store, changes, files, storage_failure};
 use crate::chat::{Code, Failure};
 
 pub const UNDO_TIME: Duration = Duration::from_secs(10 * 60);
@@ -35,11 +35,14 @@ impl Store {
         );
         let chat = query.bind(id).bind(user).fetch_optional(&store.pool).await.map_err(storage_failure)?;
         let chat = chat.ok_or_else(|| Failure::not_found("message"))?;
-        let ids = (chat.clone(), id.to_owned());
-        let changed = store
-            .writer
-            .write(move |connection| Box::pin(async move { mark(connection, &ids.0, &ids.1, at_ms).await }));
-        changed.await?.inspect(|_| self.changes.note(user, &chat))
+        let (owner, id) = (user.to_owned(), id.to_owned());
+        let changed = store.writer.write(move |connection| {
+            Box::pin(async move {
+                changes::note(connection, &owner, &chat).await?;
+                mark(connection, &chat, &id, at_ms).await
+            })
+        });
+        changed.await?.inspect(|_| self.changes.announce(user))
     }
 
     pub async fn purge(&self, now_ms: i64) -> Result<(), Failure> {

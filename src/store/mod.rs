@@ -32,7 +32,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 pub use answers::{Begun, Parent, Piece, Turn};
-pub use changes::{ChangeLog, Changes};
+pub use changes::{Changed, Changes};
 pub use connections::SavedConnection;
 pub use copies::Added;
 pub use credentials::{LINK_LIFETIME, SESSION_LIFETIME};
@@ -53,6 +53,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("files and approvals", include_str!("migrations/0003_files_and_approvals.sql")),
     ("history", include_str!("migrations/0004_history.sql")),
     ("search", include_str!("migrations/0005_search.sql")),
+    ("changes", include_str!("migrations/0006_changes.sql")),
 ];
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";

@@ -219,7 +219,7 @@ impl Import {
         Ok(chat)
     }
 
-    /// `None` if it is missing, or cannot be read. Only a file from our own archive comes with an id.
+    /// `None` if it is missing, or too large. Only a file from our own archive comes with an id.
     fn add_file(
         &self,
         file: &Attachment,
@@ -242,8 +242,7 @@ impl Import {
         };
         self.runtime.block_on(async {
             let read = match bytes {
-                Some(bytes) if is_ours => self.reader.restore(id, &file.name, bytes).await.ok(),
-                Some(bytes) => self.reader.read(id, &file.name, bytes).await.ok(),
+                Some(bytes) => self.reader.import(id, &file.name, bytes, is_ours).await.ok(),
                 None => None,
             };
             let Some(read) = read else {

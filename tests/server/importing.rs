@@ -434,3 +434,33 @@ async fn an_answer_and_its_reasoning_are_told_apart_wherever_they_are() {
         assert_eq!(outline(&imported(chat.to_string()).await), [format!("- a: {expected} *")], "{chat}");
     }
 }
+
+#[tokio::test]
+async fn a_file_that_cannot_be_read_is_kept_to_download_and_fills_the_gap_of_an_earlier_import() {
+    let app = app().await;
+    let question = json!({ "content": { "content_type": "text", "parts": ["Sum it"] },
+        "metadata": { "attachments": [{ "id": "file-1", "name": "budget.xlsx" }] } });
+    let export =
+        json!([chatgpt("a", &[("1", "", "user", question), ("2", "1", "assistant", json!("42"))])]).to_string();
+    app.import(export.clone()).await;
+    assert_eq!(outline(&chats(&app).await[0])[0], "- u: Sum it\n\n[budget.xlsx was not imported]");
+
+    let sheet = samples::zip(&[("xl/workbook.xml", b"<workbook/>")]);
+    let report = app.import(samples::zip(&[("conversations.json", export.as_bytes()), ("file-1.dat", &sheet)])).await;
+    assert_eq!([&report["updated"], &report["missing_files"]], [1, 0], "{report}");
+    let elsewhere = App::start().await;
+    elsewhere.import(app.get("/api/export").await.bytes().await.unwrap()).await;
+    for app in [&app, &elsewhere] {
+        let chat = chats(app).await.remove(0);
+        assert_eq!(outline(&chat)[0], "- u: Sum it | other budget.xlsx");
+        let id = &chat["messages"][0]["files"][0]["id"];
+        let file = app.get(&format!("/api/files/{}", id.as_str().unwrap())).await;
+        assert!(file.headers()["content-disposition"].to_str().unwrap().starts_with("attachment"));
+        assert_eq!(file.bytes().await.unwrap(), sheet);
+
+        let edit = json!({ "message": "Again", "files": [id], "conversation_id": chat["id"], "parent_id": null });
+        let (mut events, call) = app.ask(edit).await;
+        assert!(call.body["messages"].to_string().contains("budget.xlsx"), "{}", call.body);
+        assert_eq!(events.until("notice").await, json!({ "type": "files_left_out", "files": 1 }));
+    }
+}

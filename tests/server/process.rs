@@ -206,7 +206,12 @@ async fn the_commands_import_and_export_beside_a_running_server() {
         json!([{ "uuid": "a", "chat_messages": [{ "sender": "human", "text": "Needle" }] }, { "title": "Bad" }]);
     std::fs::write(home.data.path().join("in.json"), export.to_string()).unwrap();
     let report = "1 imported, 0 updated, 0 already there, 1 skipped.\n  Chat 2 Bad: it has no messages in a form that Brooklet knows.\n";
+    let page = json!({ "answers": [], "follow": true, "version": "" });
+    let mut feed = Events::new(process.client.post("/api/pages/p/feed", page).await);
+    feed.until("changed").await;
     assert_eq!(run(&home, &["import", "in.json"]).await, (true, report.into()));
+    let chat = process.client.json("/api/conversations").await["conversations"][0]["id"].take();
+    assert_eq!(feed.until("changed").await, json!([chat]));
     assert_eq!(process.client.titles("q=needle").await, ["Needle"]);
 
     let archive = home.data.path().join("out.zip");

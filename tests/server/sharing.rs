@@ -61,3 +61,15 @@ async fn markdown_has_the_current_branch_and_no_reasoning() {
     assert!(text.starts_with("# A \\*b\\*/\"c\n\n## You\n\n```\n<script>") && !text.contains("private"), "{text}");
     assert!(text.ends_with("## You\n\nMore\n\n## first\n\n~~~~sh\nCut\n~~~~\n"), "{text}");
 }
+
+#[tokio::test]
+async fn an_answer_that_was_cut_for_any_reason_is_not_passed_off_as_whole() {
+    let app = App::start().await;
+    for reason in ["stop", "length", "model_length", "max_tokens", "content_filter"] {
+        let (mut events, mut call) = app.ask(json!({ "message": "Hello" })).await;
+        call.text("Hi").finish(reason);
+        events.rest().await;
+        let markdown = app.get(&chat_path(&events.start, "/markdown")).await.text().await.unwrap();
+        assert_eq!(markdown.contains("did not end normally"), reason != "stop", "{markdown}");
+    }
+}

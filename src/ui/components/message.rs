@@ -12,7 +12,7 @@ use super::notices::failure_text;
 use super::progress::{Remarks, Waiting};
 use super::results::{Sources, structured};
 use super::{call_button, copy_from, icon_button, text_button, untrusted};
-use crate::chat::{Block, Code, MessageView, Role, Status, is_temporary};
+use crate::chat::{Block, Code, Cut, MessageView, Role, Status, is_temporary};
 use crate::markdown::escape;
 use crate::ui::browser;
 use crate::ui::figures::{dollars, seconds};
@@ -115,7 +115,7 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>, is_ri
         let view = view.read_untracked();
         let has_work =
             view.blocks.iter().any(|block| matches!(block, Block::Text { .. } | Block::Tool { result: Some(_), .. }));
-        let was_cut = has_work && (view.status != Status::Complete || finish_reason(&view) == "length");
+        let was_cut = has_work && (view.status != Status::Complete || cut(&view) == Some(Cut::Length));
         let follow_up = match &view.error {
             Some(failure) if failure.code == Code::InvalidOutput => {
                 Some(follow_up("quiet continue", texts.correct, fill(texts.correct_prompt, &[&failure.message])))
@@ -162,14 +162,14 @@ fn byline(view: &MessageView) -> Option<AnyView> {
 /// Says plainly why an answer is not whole, or shows the value that it has come to.
 fn ending(view: &MessageView) -> Option<AnyView> {
     let texts = session().texts;
-    let note = match (view.status, &view.error, finish_reason(view)) {
+    let note = match (view.status, &view.error, cut(view)) {
         (_, Some(failure), _) => {
             return Some(view! { <div class="ending problem">{failure_text(failure, texts)}</div> }.into_any());
         }
         (Status::Stopped, ..) => texts.stopped,
         (Status::Interrupted, ..) => texts.interrupted,
-        (.., "length") => texts.cut_by_length,
-        (.., "content_filter") => texts.cut_by_filter,
+        (.., Some(Cut::Length)) => texts.cut_by_length,
+        (.., Some(Cut::Filter)) => texts.cut_by_filter,
         _ => return Some(structured(&view.id, view.structured.as_ref()?)),
     };
     Some(view! { <p class="ending">{note}</p> }.into_any())
@@ -228,6 +228,6 @@ fn text_of(view: &MessageView) -> String {
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
-fn finish_reason(view: &MessageView) -> &str {
-    view.done.as_ref().and_then(|done| done.finish_reason.as_deref()).unwrap_or_default()
+fn cut(view: &MessageView) -> Option<Cut> {
+    view.done.as_ref()?.cut()
 }
