@@ -8,8 +8,12 @@ pub mod markdown;
 pub mod ui;
 
 #[cfg(feature = "ssr")]
+pub mod accounts;
+#[cfg(feature = "ssr")]
 #[cfg_attr(not(feature = "builtin"), path = "builtin/absent.rs")]
 pub mod builtin;
+#[cfg(feature = "ssr")]
+pub mod bus;
 #[cfg(feature = "ssr")]
 pub mod cli;
 #[cfg(feature = "ssr")]
@@ -28,6 +32,8 @@ pub mod http;
 mod outbound;
 #[cfg(feature = "ssr")]
 pub mod providers;
+#[cfg(feature = "ssr")]
+mod replicas;
 #[cfg(feature = "ssr")]
 pub mod store;
 #[cfg(feature = "ssr")]

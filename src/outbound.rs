@@ -1,4 +1,4 @@
-//! What all our HTTP clients share: those for providers, MCP servers and the model hub.
+//! What all our HTTP clients share: those for providers, MCP servers, the model hub and the identity provider.
 
 use std::error::Error;
 use std::time::Duration;
@@ -17,12 +17,15 @@ pub fn client_for(base: &Url) -> ClientBuilder {
         // A local server must work on a machine with no certificates.
         builder = builder.tls_certs_only([]);
     }
-    let is_local = match base.host() {
+    if is_loopback(base) { builder.no_proxy() } else { builder }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),
         Some(Host::Ipv6(ip)) => ip.is_loopback(),
         name => name == Some(Host::Domain("localhost")),
-    };
-    if is_local { builder.no_proxy() } else { builder }
+    }
 }
 
 /// The innermost error. The outermost quotes the URL, which may hold credentials.

@@ -93,12 +93,6 @@ pub struct SelectRequest {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SignInRequest {
-    pub token: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct FeedRequest {
     pub answers: Vec<Subscription>,
     /// Stay open until every answer has ended. Otherwise the feed closes as soon as it has caught up.

@@ -18,6 +18,12 @@ pub enum Code {
     ShuttingDown,
     UnsupportedFile,
     EncryptedFile,
+    NotAllowed,
+    WrongPassword,
+    LinkSpent,
+    NameTaken,
+    SignInFailed,
+    TooManyRequests,
     // Why an answer failed.
     AuthFailed,
     RateLimited,
@@ -32,6 +38,7 @@ pub enum Code {
     ProviderError,
     // Either.
     TooLarge,
+    BudgetSpent,
     StorageFailed,
     Internal,
 }
@@ -45,7 +52,7 @@ pub struct Failure {
     /// Whether the same request may succeed later with nothing changed.
     #[serde(default)]
     pub retryable: bool,
-    /// How long the provider asked us to wait before that.
+    /// How long to wait before that.
     #[serde(skip)]
     pub retry_after: Option<Duration>,
 }
@@ -55,9 +62,20 @@ impl Failure {
         use Code::*;
         let retryable = matches!(
             code,
-            ShuttingDown | RateLimited | Unreachable | Timeout | Truncated | EmptyAnswer | StorageFailed
+            ShuttingDown
+                | TooManyRequests
+                | RateLimited
+                | Unreachable
+                | Timeout
+                | Truncated
+                | EmptyAnswer
+                | StorageFailed
         );
         Self { code, message: message.into(), retryable, retry_after: None }
+    }
+
+    pub fn after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
     }
 
     pub fn not_found(what: &str) -> Self {

@@ -116,7 +116,7 @@ impl Said {
 }
 
 /// How far an import has come.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ImportReport {
     pub running: bool,
     pub read_bytes: u64,

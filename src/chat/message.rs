@@ -105,7 +105,7 @@ pub struct Message {
 }
 
 /// A place in a message's parts: everything before byte `offset` of part number `part`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mark {
     pub part: usize,
     pub offset: usize,
@@ -189,6 +189,18 @@ impl Message {
         });
         first.into_iter().chain(parts.cloned()).collect()
     }
+
+    /// Takes what a fuller copy had between two marks, which may overlap what is here. `false` if it would leave a gap.
+    pub fn catch_up(&mut self, from: Mark, to: Mark, parts: Vec<Part>) -> bool {
+        if (from..=to).contains(&self.end()) {
+            self.parts.truncate(from.part + usize::from(from.offset > 0));
+            if let Some(Part::Text(text) | Part::Reasoning(text)) = self.parts.get_mut(from.part) {
+                text.truncate(text.floor_char_boundary(from.offset));
+            }
+            parts.into_iter().for_each(|part| self.append(part));
+        }
+        from <= self.end()
+    }
 }
 
 #[cfg(test)]
@@ -210,6 +222,26 @@ pub(crate) mod tests {
             5 => Part::Notice(if rng.bool() { Notice::Queued } else { Notice::Trimmed { messages: 2, context: None } }),
             6 if rng.bool() => Part::Source(Source { url: id, title: "".into() }),
             _ => Part::Text(rng.choice([" a", "한글", "🙂", "\0\n"]).unwrap().into()),
+        }
+    }
+
+    #[test]
+    fn a_copy_only_grows_whichever_pieces_are_lost_late_or_repeated() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut live = message("a", None, Role::Assistant, vec![]);
+            let (mut copy, mut states, mut pieces) = (live.clone(), vec![live.clone()], vec![]);
+            for _ in 0..20 {
+                (0..rng.u8(..3)).for_each(|_| live.append(random_part(&mut rng)));
+                let from = rng.choice(&states).unwrap().end();
+                pieces.push((from, live.end(), live.parts_after(from)));
+                states.push(live.clone());
+                let (before, (from, to, parts)) = (copy.end(), rng.choice(&pieces).unwrap().clone());
+                assert_eq!(copy.catch_up(from, to, parts), from <= before, "seed {seed}");
+                assert!(copy.end() >= before && states.contains(&copy), "seed {seed}");
+            }
+            copy.catch_up(copy.end(), live.end(), live.parts_after(copy.end()));
+            assert_eq!(copy, live, "seed {seed}");
         }
     }
 

@@ -7,7 +7,7 @@ use tokio::signal;
 
 use crate::config::{Auth, Config};
 use crate::http::Server;
-use crate::store::LINK_LIFETIME;
+use crate::store::{Kind, Location};
 
 pub async fn serve(config: Config) -> Result<()> {
     // An answer takes two sockets, and the usual limit is 1,024 files.
@@ -27,17 +27,29 @@ pub async fn serve(config: Config) -> Result<()> {
 
 async fn greet(server: &Server) -> Result<()> {
     let (config, store) = (&server.app.config, &server.app.store);
-    let mut lines =
-        vec![format!("Brooklet is listening on {}, with its data in {}.", config.addr, config.data_dir.display())];
+    let place = if let Location::Sqlite(_) = config.database {
+        config.data_dir.display().to_string()
+    } else {
+        config.database.to_string()
+    };
+    if config.logs_json {
+        tracing::info!(addr = %config.addr, data = place, "listening. `brooklet link` signs the owner in");
+        return Ok(());
+    }
+    let mut lines = vec![format!("Brooklet is listening on {}, with its data in {place}.", config.addr)];
     if server.app.generations.providers.all().is_empty() && config.builtin.source.is_none() {
         lines.push("No model is connected yet. The page lets you add one, with or without a key.".into());
     }
     lines.push(match config.auth {
         Auth::None => format!("\n  Open {}", config.browser_url()),
+        // A team's log is read by more people than its owner, and must not let them in.
+        Auth::Link if store.accounts().await?.len() > 1 => {
+            format!("\n  Open {}\n\n`brooklet link` prints a link that signs the owner in.", config.browser_url())
+        }
         Auth::Link => format!(
             "\n  Open {}\n\nThe link signs you in once, within {} hours. `brooklet link` prints another.",
             super::sign_in_link(config, store).await?,
-            LINK_LIFETIME.as_secs() / 3600
+            Kind::Link.lifetime().unwrap_or_default().as_secs() / 3600
         ),
     });
     // A reader that has gone, such as `head`, is no reason to stop serving.

@@ -9,15 +9,16 @@ use tokio::runtime::Handle;
 
 use crate::chat::Reasoning;
 use crate::chat::history::ImportReport;
+use crate::chat::team::OWNER;
 use crate::config::Config;
 use crate::files::Reader;
-use crate::store::{OWNER, Store};
+use crate::store::Store;
 use crate::transfer::{self, Import};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 pub async fn import(config: &Config, file: PathBuf) -> Result<()> {
-    let (store, reader) = (Store::open(&config.data_dir).await?, Reader::new(config.program.clone()));
+    let (store, reader) = (Store::open(&config.database, None).await?, Reader::new(config.program.clone()));
     let mut progress = Import::start(store, reader, OWNER, &config.data_dir, file.clone())?;
     let is_watched = io::stderr().is_terminal();
     while tokio::time::timeout(PROGRESS_INTERVAL, progress.wait_for(|report| !report.running)).await.is_err() {

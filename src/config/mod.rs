@@ -4,20 +4,25 @@ mod mcp;
 mod providers;
 mod settings;
 mod sources;
+mod team;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use ipnet::IpNet;
 use url::Url;
 
 pub use settings::{SETTINGS, Setting};
 pub use sources::{CONFIG_VARIABLE, Sources};
+pub use team::Tls;
 
+use crate::accounts::oidc;
 use crate::chat::Reasoning;
 use crate::generation::{Patience, Policy};
 use crate::providers::{Endpoint, Settings};
+use crate::store::Location;
 use crate::tools;
 
 const MIN_SECRET_BYTES: usize = 32;
@@ -37,7 +42,14 @@ pub struct Config {
     pub addr: SocketAddr,
     pub public_url: Option<Url>,
     pub data_dir: PathBuf,
+    pub database: Location,
+    pub redis: Option<Url>,
+    pub tls: Option<Tls>,
+    pub trusted_proxies: Vec<IpNet>,
+    pub logs_json: bool,
+    pub metrics_token: Option<String>,
     pub auth: Auth,
+    pub oidc: Option<oidc::Settings>,
     pub token: Option<String>,
     pub secret: Option<String>,
     pub endpoints: Vec<Endpoint>,
@@ -64,13 +76,22 @@ pub struct Builtin {
 impl Config {
     pub fn parse(sources: &Sources) -> Result<Self> {
         let default_data_dir = || dirs::data_local_dir().map(|folder| folder.join("brooklet"));
+        let data_dir: PathBuf = sources
+            .optional("BROOKLET_DATA_DIR", |path| Ok(path.into()))?
+            .or_else(default_data_dir)
+            .context("this user has no home folder. Set BROOKLET_DATA_DIR")?;
+        let (database, redis) = team::databases(sources, &data_dir)?;
         let config = Self {
             addr: sources.required("BROOKLET_ADDR", address)?,
             public_url: sources.optional("BROOKLET_PUBLIC_URL", origin)?,
-            data_dir: sources
-                .optional("BROOKLET_DATA_DIR", |path| Ok(path.into()))?
-                .or_else(default_data_dir)
-                .context("this user has no home folder. Set BROOKLET_DATA_DIR")?,
+            data_dir,
+            database,
+            redis,
+            tls: team::tls(sources)?,
+            trusted_proxies: sources.optional("BROOKLET_TRUSTED_PROXIES", team::proxies)?.unwrap_or_default(),
+            logs_json: sources.required("BROOKLET_LOG_FORMAT", is_json)?,
+            metrics_token: sources.optional("BROOKLET_METRICS_TOKEN", Endpoint::parse_key)?,
+            oidc: team::oidc(sources)?,
             auth: sources.required("BROOKLET_AUTH", auth)?,
             token: sources.optional("BROOKLET_TOKEN", Endpoint::parse_key)?,
             secret: sources.optional("BROOKLET_SECRET", secret)?,
@@ -107,15 +128,20 @@ impl Config {
             config.addr,
             config.addr.port()
         );
+        ensure!(
+            config.auth == Auth::Link || config.oidc.is_none(),
+            "BROOKLET_AUTH=none would let everyone in as the owner, past BROOKLET_OIDC_ISSUER. Remove one"
+        );
         Ok(config)
     }
 
     /// Where a browser finds the server, without a final slash.
     pub fn browser_url(&self) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
         match &self.public_url {
             Some(url) => url.origin().ascii_serialization(),
-            None if self.addr.ip().is_unspecified() => format!("http://localhost:{}", self.addr.port()),
-            None => format!("http://{}", self.addr),
+            None if self.addr.ip().is_unspecified() => format!("{scheme}://localhost:{}", self.addr.port()),
+            None => format!("{scheme}://{}", self.addr),
         }
     }
 }
@@ -138,6 +164,14 @@ fn auth(text: &str) -> Parsed<Auth> {
         "link" => Ok(Auth::Link),
         "none" => Ok(Auth::None),
         _ => Err("use link or none"),
+    }
+}
+
+fn is_json(text: &str) -> Parsed<bool> {
+    match &*text.to_lowercase() {
+        "text" => Ok(false),
+        "json" => Ok(true),
+        _ => Err("use text or json"),
     }
 }
 
@@ -220,6 +254,13 @@ mod tests {
             ("[mcp_servers.a]\nurl = 'http://a'\nheaders = { k = \"hunter2\\nb\" }", "", "", "the header \"k\""),
             ("[mcp_servers.a]\ncommand = '${input:key}'", "", "", "${input:key} is not set"),
             ("", "BROOKLET_MCP_CONFIG", "/no/such/file", "cannot read /no/such/file"),
+            ("", "BROOKLET_DATABASE_URL", "mysql://a:hunter2@b/c", "postgres://"),
+            ("", "BROOKLET_REDIS_URL", "redis://:hunter2@b", "BROOKLET_DATABASE_URL"),
+            ("", "BROOKLET_TLS_CERT", "a.pem", "BROOKLET_TLS_KEY"),
+            ("", "BROOKLET_TRUSTED_PROXIES", "nginx", "BROOKLET_TRUSTED_PROXIES"),
+            ("", "BROOKLET_OIDC_ISSUER", "http://id.example", "https://"),
+            ("oidc_client_id = 'a'", "BROOKLET_OIDC_ISSUER", "https://id.example", "BROOKLET_OIDC_ALLOW"),
+            ("", "BROOKLET_OIDC_ALLOW", "*", "@domains"),
             ("token = 'a'\ntoken_file = 'b'", "", "", "both"),
             ("addr = '0.0.0.0:1'", "BROOKLET_AUTH", "none", "BROOKLET_AUTH=none"),
         ] {

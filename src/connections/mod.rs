@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-pub use vault::Vault;
+pub use vault::{SECRET_FILE, Vault};
 
+use crate::bus::{Bus, Signal};
 use crate::chat::connecting::{Connected, ConnectionRequest, ConnectionRow, PresetInfo};
 use crate::chat::{Code, Failure};
 use crate::providers::{Connection, Endpoint, Preset, Providers};
@@ -20,8 +21,9 @@ pub struct Connections {
     providers: Arc<Providers>,
     store: Store,
     vault: Vault,
-    /// Changes are made one at a time, so that the store and the providers agree.
-    changing: Mutex<()>,
+    bus: Option<Bus>,
+    /// The saved ones that are in use. Its lock makes changes take turns, so that store and providers agree.
+    changing: Mutex<Vec<SavedConnection>>,
 }
 
 impl Connections {
@@ -29,22 +31,33 @@ impl Connections {
     pub async fn open(
         providers: Arc<Providers>,
         store: Store,
-        vault: Vault,
+        (vault, bus): (Vault, Option<Bus>),
         fixed: &[Endpoint],
     ) -> Result<Self, Failure> {
         fixed.iter().for_each(|endpoint| providers.put(providers.remote(endpoint.clone())));
-        let connections = Self { providers, store, vault, changing: Mutex::default() };
-        for saved in connections.store.connections().await? {
-            let id = saved.id.clone();
-            match connections.restore(saved) {
-                _ if fixed.iter().any(|endpoint| endpoint.id == id) => {
-                    tracing::warn!(id, "the settings have a connection with this id, so the saved one is not used");
+        let connections = Self { providers, store, vault, bus, changing: Mutex::default() };
+        connections.load_saved().await.map(|()| connections)
+    }
+
+    /// Takes up what has changed in the store, where another replica may have written.
+    pub async fn load_saved(&self) -> Result<(), Failure> {
+        let mut known = self.changing.lock().await;
+        let saved = self.store.connections().await?;
+        let is_fixed = |id: &str| self.find(id).is_ok() && self.saved(id).is_err();
+        for gone in known.iter().filter(|old| !is_fixed(&old.id) && saved.iter().all(|new| new.id != old.id)) {
+            self.providers.remove(&gone.id);
+        }
+        for new in saved.iter().filter(|new| !known.contains(new)) {
+            match self.restore(new.clone()) {
+                _ if is_fixed(&new.id) => {
+                    tracing::warn!(new.id, "the settings have a connection with this id, so the saved one is not used");
                 }
-                Some(endpoint) => connections.providers.put(connections.providers.remote(endpoint)),
-                None => tracing::warn!(id, "this version cannot read a saved connection"),
+                Some(endpoint) => self.providers.put(self.providers.remote(endpoint)),
+                None => tracing::warn!(new.id, "this version cannot read a saved connection"),
             }
         }
-        Ok(connections)
+        *known = saved;
+        Ok(())
     }
 
     pub fn rows(&self) -> Vec<ConnectionRow> {
@@ -76,27 +89,29 @@ impl Connections {
 
     /// Saves it only if it passes its test.
     pub async fn add(&self, request: &ConnectionRequest) -> Result<Connected, Failure> {
-        let _alone = self.changing.lock().await;
+        let mut known = self.changing.lock().await;
         let (kind, taken) = (&form::preset(request)?.id, self.providers.all());
         let mut ids =
             (1..=MAX_OF_A_KIND).map(|number| if number == 1 { kind.clone() } else { format!("{kind}-{number}") });
         let id = ids.find(|id| taken.iter().all(|connection| connection.id != *id)).ok_or_else(|| {
             Failure::new(Code::BadRequest, format!("There are {MAX_OF_A_KIND} connections of this kind. Remove one."))
         })?;
-        self.test_and_save(form::endpoint(id, request, None)?).await
+        self.test_and_save(form::endpoint(id, request, None)?, &mut known).await
     }
 
     pub async fn change(&self, id: &str, request: &ConnectionRequest) -> Result<Connected, Failure> {
-        let _alone = self.changing.lock().await;
-        self.test_and_save(form::endpoint(id.into(), request, Some(&self.saved(id)?))?).await
+        let mut known = self.changing.lock().await;
+        self.test_and_save(form::endpoint(id.into(), request, Some(&self.saved(id)?))?, &mut known).await
     }
 
     /// Answers that are running on it go on.
     pub async fn remove(&self, id: &str) -> Result<(), Failure> {
-        let _alone = self.changing.lock().await;
+        let mut known = self.changing.lock().await;
         self.saved(id)?;
         self.store.delete_connection(id).await?;
+        known.retain(|old| old.id != id);
         self.providers.remove(id);
+        self.tell_replicas();
         Ok(())
     }
 
@@ -104,7 +119,11 @@ impl Connections {
         self.find(id)?.test().await
     }
 
-    async fn test_and_save(&self, endpoint: Endpoint) -> Result<Connected, Failure> {
+    async fn test_and_save(&self, endpoint: Endpoint, known: &mut Vec<SavedConnection>) -> Result<Connected, Failure> {
+        if endpoint.key.is_some() && self.bus.is_some() && !self.vault.is_shared() {
+            let message = "The other replicas could not read this key. Give them all the same BROOKLET_SECRET first.";
+            return Err(Failure::new(Code::BadRequest, message));
+        }
         let connection = self.providers.remote(endpoint.clone());
         let connected = connection.test().await?;
         let Endpoint { id, preset, base_url, key, default_model, .. } = endpoint;
@@ -113,9 +132,17 @@ impl Connections {
             Failure::new(Code::StorageFailed, format!("The key could not be encrypted: {error:#}."))
         })?;
         let (preset, url) = (preset.id.clone(), base_url.into());
-        self.store.save_connection(SavedConnection { id, preset, url, sealed_key, default_model }).await?;
+        let saved = SavedConnection { id, preset, url, sealed_key, default_model };
+        self.store.save_connection(saved.clone()).await?;
+        known.retain(|old| old.id != saved.id);
+        known.push(saved);
         self.providers.put(connection);
+        self.tell_replicas();
         Ok(connected)
+    }
+
+    fn tell_replicas(&self) {
+        self.bus.as_ref().inspect(|bus| bus.tell_all(Signal::ConnectionsChanged));
     }
 
     fn restore(&self, saved: SavedConnection) -> Option<Endpoint> {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::store::private_file;
 
-const SECRET_FILE: &str = "secret.key";
+pub const SECRET_FILE: &str = "secret.key";
 
 pub struct Vault {
     /// The operator's. Without it, one is kept in a file, which is made when the first key is saved.
@@ -21,6 +21,11 @@ pub struct Vault {
 impl Vault {
     pub fn new(secret: Option<String>, data_dir: &Path) -> Self {
         Self { secret, data_dir: data_dir.into() }
+    }
+
+    /// Whether another machine can have its secret.
+    pub fn is_shared(&self) -> bool {
+        self.secret.is_some()
     }
 
     /// The result opens only with the same `context`.

@@ -11,6 +11,7 @@ pub(super) enum Cause {
     Stop,
     NoViewer,
     Shutdown,
+    LeaseLost,
 }
 
 pub struct Answer {
@@ -20,6 +21,8 @@ pub struct Answer {
     pub(super) presence: Presence,
     /// How much of the log is on disk.
     pub(super) saved: watch::Sender<Mark>,
+    /// Another replica is writing it, and only that one's word changes it.
+    pub(super) is_mirror: bool,
     cause: SetOnce<Cause>,
     ended: SetOnce<()>,
 }
@@ -32,9 +35,14 @@ impl Answer {
             log,
             presence,
             saved: watch::Sender::default(),
+            is_mirror: false,
             cause: SetOnce::new(),
             ended: SetOnce::new(),
         }
+    }
+
+    pub(super) fn mirror(user: &str, message: Message) -> Self {
+        Self { is_mirror: true, ..Self::running(user, message) }
     }
 
     pub(super) fn stored(user: &str, message: Message) -> Self {

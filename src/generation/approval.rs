@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Answer, Generations};
+use crate::bus::Verdict;
 use crate::chat::api::{ApprovalRequest, Decision};
 use crate::chat::{CallState, Code, Failure, Message, Part, ToolCall, ToolResult};
 
@@ -18,14 +19,23 @@ impl Generations {
     pub async fn decide(&self, user: &str, id: &str, request: ApprovalRequest) -> Result<(), Failure> {
         let ApprovalRequest { call_id, decision } = request;
         let answer = self.answer(user, id).await?;
+        let remote = self.remote.as_ref().filter(|_| answer.is_mirror);
+        if let Some(remote) = remote {
+            remote.await_call(&answer, &call_id).await;
+        }
         let name = answer.message().call(&call_id).ok_or_else(|| Failure::not_found("tool call"))?.0.name.clone();
         let allows = decision != Decision::Refuse;
-        if decision == Decision::Always && is_waiting(&answer.message(), &call_id) && !answer.is_ending() {
+        let is_for_good =
+            decision == Decision::Always && is_waiting(&answer.message(), &call_id) && !answer.is_ending();
+        if is_for_good {
             // First, so that the next round finds it.
             self.store.set_tool_allowed(user, &name, true).await?;
-            answer.settle(|call| call.name == name, true);
         }
-        answer.settle(|call| call.id == call_id, allows);
+        let decided = Verdict { call_id: call_id.clone(), allows, tool: is_for_good.then_some(name) };
+        match remote {
+            Some(remote) => remote.decide(&answer, decided).await?,
+            None => answer.decide(&decided),
+        }
         match verdict(&answer.message(), &call_id) {
             Some(was_allowed) if was_allowed == allows => Ok(()),
             Some(_) => Err(Failure::new(Code::Conflict, "This call has been decided the other way already.")),
@@ -43,7 +53,8 @@ impl Answer {
         decided.is_ok_and(|message| verdict(&message, call_id) == Some(true))
     }
 
-    fn settle(&self, is_meant: impl Fn(&ToolCall) -> bool, allows: bool) {
+    pub(super) fn decide(&self, &Verdict { ref call_id, allows, ref tool }: &Verdict) {
+        let is_meant = |call: &ToolCall| call.id == *call_id || Some(&call.name) == tool.as_ref();
         self.log.send_if_modified(|message| {
             let decide = |part: &Part| match part {
                 Part::ToolCall(call @ ToolCall { id, state: CallState::NeedsApproval { arguments }, .. })
@@ -74,7 +85,7 @@ impl Answer {
     }
 }
 
-fn is_waiting(message: &Message, call_id: &str) -> bool {
+pub(super) fn is_waiting(message: &Message, call_id: &str) -> bool {
     matches!(message.call(call_id), Some((ToolCall { state: CallState::NeedsApproval { .. }, .. }, None)))
 }
 

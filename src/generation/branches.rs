@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::answer::Cause;
 use super::{Answer, Generations};
 use crate::chat::{Code, Conversation, Failure, Message, Status, Summary, is_temporary};
 use crate::store::{new_id, now_ms};
@@ -23,7 +22,7 @@ impl Generations {
         self.store.set_current(user, id, &leaf).await?;
         if is_pick {
             let rivals = chat.rivals();
-            self.stop_all(user, |answer| answer.id != leaf && rivals.iter().any(|rival| rival.id == answer.id)).await;
+            self.stop_all(user, |answer| answer.id != leaf && rivals.iter().any(|rival| rival.id == answer.id)).await?;
         }
         (chat.summary.current_id, chat.summary.comparing) = (leaf, false);
         Ok(chat)
@@ -58,21 +57,25 @@ impl Generations {
     /// Its running answers are stopped afterwards, when no other can begin.
     pub async fn delete_conversation(&self, user: &str, id: &str, at_ms: i64) -> Result<(), Failure> {
         self.store.set_deleted(user, id, Some(at_ms)).await?;
-        self.stop_all(user, |answer| answer.conversation_id == id).await;
-        Ok(())
+        self.stop_all(user, |answer| answer.conversation_id == id).await
     }
 
     /// With all that follows from it.
     pub async fn delete_message(&self, user: &str, id: &str) -> Result<(), Failure> {
         let deleted = self.store.set_message_deleted(user, id, Some(now_ms())).await?;
-        self.stop_all(user, |answer| deleted.contains(&answer.id)).await;
-        Ok(())
+        self.stop_all(user, |answer| deleted.contains(&answer.id)).await
     }
 
-    async fn stop_all(&self, user: &str, is_meant: impl Fn(&Message) -> bool) {
-        let is_meant = |answer: &&Arc<Answer>| answer.user == user && is_meant(&answer.message());
-        let running: Vec<_> = self.registry.borrow().running.values().filter(is_meant).cloned().collect();
-        running.iter().for_each(|answer| answer.cancel(Cause::Stop));
-        join_all(running.iter().map(|answer| answer.ended())).await;
+    /// On every replica.
+    pub(super) async fn stop_all(&self, user: &str, is_meant: impl Fn(&Message) -> bool) -> Result<(), Failure> {
+        let is_theirs = |answer: &&Arc<Answer>| answer.user == user && is_meant(&answer.message());
+        let mut running: Vec<_> = self.registry.borrow().running.values().filter(is_theirs).cloned().collect();
+        if let Some(remote) = &self.remote {
+            let stored = self.store.running_answers(user).await?.into_iter();
+            let elsewhere: Vec<_> =
+                stored.filter(|answer| is_meant(answer) && self.running(&answer.id).is_none()).collect();
+            running.extend(join_all(elsewhere.into_iter().map(|answer| remote.mirror(user, answer))).await);
+        }
+        join_all(running.iter().map(|answer| self.halt(answer))).await.into_iter().collect()
     }
 }

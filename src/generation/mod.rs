@@ -5,13 +5,17 @@ mod approval;
 mod attachments;
 mod backoff;
 mod branches;
+mod grants;
+mod metrics;
 mod presence;
+mod remote;
 mod run;
 mod saver;
 mod start;
 mod structured;
 mod tally;
 mod target;
+mod ticket;
 mod titles;
 mod viewer;
 mod window;
@@ -30,12 +34,15 @@ pub use structured::MAX_SCHEMA_BYTES;
 pub use tally::MAX_ANSWER_BYTES;
 pub use viewer::Viewer;
 
+use crate::bus::{Bus, Signal};
 use crate::chat::{Code, Conversation, Failure, Reasoning, Role, Status};
 use crate::files::Reader;
 use crate::providers::{ModelName, Providers};
-use crate::store::{Lease, Store};
+use crate::store::Store;
 use crate::tools::Tools;
 use answer::Cause;
+use metrics::Metrics;
+use remote::Remote;
 
 /// How long the last writes may take once a shutdown has interrupted the answers.
 const FINAL_SAVE: Duration = Duration::from_secs(3);
@@ -72,7 +79,9 @@ pub struct Generations {
     save_now: Arc<Notify>,
     /// Pages that have said goodbye. A request of theirs may still arrive afterwards, and must not renew a hold.
     departed: Mutex<HashMap<String, Instant>>,
-    _lease: Lease,
+    metrics: Metrics,
+    /// Where there are replicas.
+    remote: Option<Arc<Remote>>,
 }
 
 #[derive(Default)]
@@ -85,16 +94,18 @@ impl Generations {
     /// First ends the answers that an earlier process left running.
     pub async fn open(
         store: Store,
-        lease: Lease,
+        bus: Option<Bus>,
         providers: Arc<Providers>,
         (tools, files): (Tools, Reader),
         policy: Policy,
     ) -> Result<Arc<Self>, Failure> {
-        saver::recover(&store, &lease).await?;
         let (registry, changes) = watch::channel(Registry::default());
         let (save_now, departed) = (Arc::<Notify>::default(), Mutex::default());
         tokio::spawn(saver::save_continually(store.clone(), changes, save_now.clone()));
-        Ok(Arc::new(Self { providers, tools, files, store, policy, registry, save_now, departed, _lease: lease }))
+        let (metrics, remote) = (Metrics::new(), bus.map(|bus| Remote::new(bus, store.clone())));
+        let generations =
+            Self { providers, tools, files, store, policy, registry, save_now, departed, metrics, remote };
+        generations.recover().await.map(|()| Arc::new(generations))
     }
 
     /// One of the user's answers, running or ended.
@@ -106,7 +117,10 @@ impl Generations {
         if message.role == Role::User {
             return Err(Failure::new(Code::BadRequest, "That is a user's message. Give the id of an answer."));
         }
-        Ok(Arc::new(Answer::stored(user, message)))
+        Ok(match &self.remote {
+            Some(remote) if message.outcome.is_none() => remote.mirror(user, message).await,
+            _ => Arc::new(Answer::stored(user, message)),
+        })
     }
 
     /// A conversation with its running answers as they stand now.
@@ -121,20 +135,33 @@ impl Generations {
     /// Returns once the provider's connection is closed and the answer is stored.
     pub async fn stop(&self, user: &str, id: &str) -> Result<Arc<Answer>, Failure> {
         let answer = self.answer(user, id).await?;
+        self.halt(&answer).await.map(|()| answer)
+    }
+
+    async fn halt(&self, answer: &Answer) -> Result<(), Failure> {
         answer.cancel(Cause::Stop);
+        if let Some(remote) = self.remote.as_ref().filter(|_| answer.is_mirror) {
+            return remote.stop(answer).await;
+        }
         answer.ended().await;
-        Ok(answer)
+        Ok(())
     }
 
     /// Restarts the grace period of a conversation's answers, whose page is about to open.
     pub fn expect_viewer(&self, conversation: &Conversation) {
-        for answer in conversation.messages.iter().filter_map(|message| self.running(&message.id)) {
-            answer.presence.touch();
+        for message in conversation.messages.iter().filter(|message| message.status() == Status::Streaming) {
+            match self.running(&message.id) {
+                Some(answer) => answer.presence.touch(),
+                None => self.tell_replicas(Signal::Hold { answer: message.id.clone(), page: None }),
+            }
         }
     }
 
     /// Lets a page keep an answer going through a lost connection.
     pub fn hold(&self, answer: &Answer, page: &str) {
+        if answer.is_mirror {
+            return self.tell_replicas(Signal::Hold { answer: answer.message().id.clone(), page: Some(page.into()) });
+        }
         let departed = self.departed.lock();
         if !departed.contains_key(page) {
             answer.presence.hold(page);
@@ -143,10 +170,30 @@ impl Generations {
 
     /// Gives up a page's holds for good.
     pub fn leave(&self, page: &str) {
+        self.release_holds(page);
+        self.tell_replicas(Signal::Leave { page: page.into() });
+    }
+
+    fn release_holds(&self, page: &str) {
         let mut departed = self.departed.lock();
         departed.retain(|_, at| at.elapsed() < self.policy.patience.hold);
         departed.insert(page.into(), Instant::now());
         self.registry.borrow().running.values().for_each(|answer| answer.presence.release(page));
+    }
+
+    /// A temporary chat is in one server's memory, where the next request might not find it.
+    pub fn check_temporary(&self, is_temporary: bool) -> Result<(), Failure> {
+        let message = "Temporary chats are off on a server with replicas. Use a stored chat, and delete it afterwards.";
+        if is_temporary && self.has_replicas() { Err(Failure::new(Code::NotAllowed, message)) } else { Ok(()) }
+    }
+
+    pub fn has_replicas(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// As Prometheus text.
+    pub fn metrics(&self) -> String {
+        self.metrics.render(self.running_count())
     }
 
     pub fn is_draining(&self) -> bool {

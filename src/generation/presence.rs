@@ -40,10 +40,22 @@ impl Presence {
         });
     }
 
-    /// Counts as a viewer until it is dropped.
+    /// Counts as a viewer until it is dropped, and as the connection of every page that holds the answer.
     pub fn stand_in(&self) -> impl Drop {
         self.enter();
-        std::mem::DropGuard::new(self, |presence| presence.exit(None))
+        std::mem::DropGuard::new(self, |presence| {
+            presence.0.send_modify(|audience| audience.holds.values_mut().for_each(|since| *since = Instant::now()));
+            presence.exit(None);
+        })
+    }
+
+    pub fn is_viewed(&self) -> bool {
+        self.0.borrow().viewers > 0
+    }
+
+    /// Returns once there is a viewer, or once there is none.
+    pub async fn viewed(&self, is_viewed: bool) {
+        let _ = self.0.subscribe().wait_for(|audience| (audience.viewers > 0) == is_viewed).await;
     }
 
     pub fn hold(&self, page: &str) {

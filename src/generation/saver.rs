@@ -7,9 +7,9 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::sync::{Notify, watch};
 
-use super::Registry;
+use super::{Generations, Registry};
 use crate::chat::{Failure, Mark, Message, Outcome, Part, Status, Usage, is_temporary};
-use crate::store::{Lease, Piece, Store};
+use crate::store::{Charge, Piece, Store, now_ms};
 
 /// Leaves time for the commit within the one second that a crash may cost.
 const SAVE_INTERVAL: Duration = Duration::from_millis(800);
@@ -52,13 +52,23 @@ pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver
     }
 }
 
-pub(super) async fn recover(store: &Store, lease: &Lease) -> Result<(), Failure> {
-    let interrupt = async |mut answer: Message| {
+impl Generations {
+    /// Ends the answers whose server has gone.
+    pub async fn recover(&self) -> Result<(), Failure> {
+        let orphans = self.store.orphans().await?.into_iter();
+        try_join_all(orphans.map(|(user, answer)| self.interrupt(user, answer))).await?;
+        self.store.forfeit_stray_claims(now_ms()).await
+    }
+
+    async fn interrupt(&self, user: String, mut answer: Message) -> Result<(), Failure> {
         let written = |part: &Part| if let Part::Text(text) | Part::Reasoning(text) = part { text.len() } else { 0 };
         let usage = Usage::estimate(0, answer.parts.iter().map(written).sum());
-        answer.outcome = Some(Outcome::bare(Status::Interrupted, answer.author().1, usage));
-        tracing::warn!(message_id = %answer.id, status = %"interrupted", ended_by = %"crash", "answer");
-        store.finish(&answer).await
-    };
-    try_join_all(store.orphans(lease).await?.into_iter().map(interrupt)).await.map(drop)
+        let outcome = Outcome::bare(Status::Interrupted, answer.author().1, usage);
+        answer.outcome = Some(outcome.clone());
+        if self.store.finish_orphan(&answer, Charge::new(&user, answer.author(), &outcome.done)).await? {
+            tracing::warn!(message_id = %answer.id, status = %"interrupted", ended_by = %"crash", "answer");
+            self.metrics.count(answer.author().0, &outcome.done, "crash");
+        }
+        Ok(())
+    }
 }

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use super::run::{Equipment, Run};
 use super::target::Target;
+use super::ticket::Ticket;
 use super::{Answer, Generations, attachments, structured};
 use crate::chat::api::{RegenerateRequest, Rival, SendRequest};
+use crate::chat::team::Account;
 use crate::chat::{Code, Failure, Message, Options, Part, Role, Setup, is_temporary};
 use crate::providers::Connection;
 use crate::store::{Begun, Parent, Turn, new_id, now_ms};
@@ -22,8 +25,8 @@ struct Choice {
 }
 
 impl Generations {
-    pub async fn send(self: &Arc<Self>, user: &str, request: SendRequest) -> Result<Arc<Answer>, Failure> {
-        let refuse = |message| Err(Failure::new(Code::BadRequest, message));
+    pub async fn send(self: &Arc<Self>, account: &Account, request: SendRequest) -> Result<Arc<Answer>, Failure> {
+        let (user, refuse) = (&*account.id, |message| Err(Failure::new(Code::BadRequest, message)));
         if request.message.trim().is_empty() && request.files.is_empty() {
             return refuse("The `message` is empty. Write something, or attach a file.");
         }
@@ -47,12 +50,13 @@ impl Generations {
         if request.temporary && !is_temporary {
             return refuse("Only a new chat can be temporary.");
         }
+        self.check_temporary(is_temporary)?;
         let (wishes, files) =
             (Setup { tools, schema, options, ..Setup::default() }, self.files_named(user, &request.files).await?);
         let (mut choices, is_compared) = (Vec::new(), !request.compare.is_empty());
         let rivals = request.compare.into_iter().map(|rival| (rival.connection, Some(rival.model)));
         for (connection, model) in [(request.connection, request.model)].into_iter().chain(rivals) {
-            let choice = self.choose(connection, model, wishes.clone()).await?;
+            let choice = self.choose(account, connection, model, wishes.clone()).await?;
             if !files.is_empty() {
                 let model = &choice.setup.model;
                 attachments::check(&files, &choice.connection.facts(model).await.into_info(model.clone()))?;
@@ -60,96 +64,115 @@ impl Generations {
             choices.push(choice);
         }
 
+        let conversation_id = request.conversation_id.unwrap_or_else(|| new_id(is_temporary));
+        if let Some(earlier) = self.repeated(account, request.request_id.as_deref(), &conversation_id).await? {
+            return Ok(earlier);
+        }
+        let mut tickets = Ticket::issue(&self.store, account, choices.len(), is_temporary).await?;
         let question = Message {
+            id: new_id(is_temporary),
+            conversation_id,
+            created_at: now_ms(),
             parts: files.into_iter().map(Part::File).chain([Part::Text(request.message)]).collect(),
-            ..new_message(
-                request.conversation_id.unwrap_or_else(|| new_id(is_temporary)),
-                None,
-                Role::User,
-                Setup::default(),
-            )
+            ..Message::blank(Role::User)
         };
-        let (user, request_id, choice) = (user.to_owned(), request.request_id, choices.remove(0));
-        let answer = new_message(
-            question.conversation_id.clone(),
-            Some(question.id.clone()),
-            Role::Assistant,
-            choice.setup.clone(),
-        );
-        let turn = Turn { user: user.clone(), request_id, question: Some((question, parent)), answer, is_compared };
-        let first = self.launch(turn, choice, request.keep_answering).await?;
-        for (number, choice) in (2..).zip(choices) {
+        let (request_id, choice, ticket) = (request.request_id, choices.remove(0), tickets.remove(0));
+        let answer = new_answer(&ticket, question.conversation_id.clone(), Some(question.id.clone()), &choice);
+        let turn = Turn { user: user.into(), request_id, question: Some((question, parent)), answer, is_compared };
+        let first = self.launch(turn, choice, ticket, request.keep_answering).await?;
+        for ((number, choice), ticket) in (2..).zip(choices).zip(tickets) {
             // Under the stored question, which is an earlier one if the request is a repeat.
             let (conversation_id, question_id) =
                 (first.message().conversation_id.clone(), first.message().parent_id.clone());
-            let answer = new_message(conversation_id, question_id.clone(), Role::Assistant, choice.setup.clone());
+            let answer = new_answer(&ticket, conversation_id, question_id.clone(), &choice);
             let request_id = question_id.map(|id| format!("answer {number} to {id}"));
-            self.launch(
-                Turn { user: user.clone(), request_id, question: None, answer, is_compared },
-                choice,
-                request.keep_answering,
-            )
-            .await?;
+            let turn = Turn { user: user.into(), request_id, question: None, answer, is_compared };
+            self.launch(turn, choice, ticket, request.keep_answering).await?;
         }
         Ok(first)
     }
 
     pub async fn regenerate(
         self: &Arc<Self>,
-        user: &str,
+        account: &Account,
         id: &str,
         request: RegenerateRequest,
     ) -> Result<Arc<Answer>, Failure> {
+        let user = &account.id;
         let Message { conversation_id, parent_id, setup: old, .. } = self.answer(user, id).await?.message().clone();
         // The old model is kept only with its own connection, which may have been removed since.
         let connection =
             request.connection.or_else(|| Some(self.providers.connection(Some(&old.connection)).ok()?.id.clone()));
         let model = request.model.or((connection == Some(old.connection)).then_some(old.model));
         let wishes = Setup {
-            // A server may have been removed too.
-            tools: request
-                .tools
-                .unwrap_or_else(|| old.tools.into_iter().filter(|name| self.tools.knows(name)).collect()),
+            // A server may have been removed too, or taken from the user.
+            tools: request.tools.unwrap_or_else(|| {
+                old.tools
+                    .into_iter()
+                    .filter(|name| self.tools.knows(name) && self.may_use_tool(account, name))
+                    .collect()
+            }),
             schema: request.schema.map_or(old.schema, |schema| schema.map(structured::text_of)),
             options: request.options.unwrap_or(old.options),
             ..Setup::default()
         };
-        let choice = self.choose(connection, model, wishes).await?;
+        let choice = self.choose(account, connection, model, wishes).await?;
 
-        let answer = new_message(conversation_id, parent_id, Role::Assistant, choice.setup.clone());
-        self.launch(
-            Turn { user: user.into(), request_id: request.request_id, question: None, answer, is_compared: false },
-            choice,
-            request.keep_answering,
-        )
-        .await
+        if let Some(earlier) = self.repeated(account, request.request_id.as_deref(), id).await? {
+            return Ok(earlier);
+        }
+        let ticket = Ticket::issue(&self.store, account, 1, is_temporary(id)).await?.remove(0);
+        let answer = new_answer(&ticket, conversation_id, parent_id, &choice);
+        let turn =
+            Turn { user: user.into(), request_id: request.request_id, question: None, answer, is_compared: false };
+        self.launch(turn, choice, ticket, request.keep_answering).await
+    }
+
+    /// A repeat must not meet the user's limits. For a user with none, storing the turn finds it soon enough.
+    async fn repeated(
+        &self,
+        account: &Account,
+        request_id: Option<&str>,
+        beside_id: &str,
+    ) -> Result<Option<Arc<Answer>>, Failure> {
+        request_id.map_or(Ok(()), |id| check_name("request_id", id))?;
+        let Some(request_id) = request_id.filter(|_| account.allowance.has_limits()) else { return Ok(None) };
+        match self.store.begun_by(&account.id, request_id, beside_id).await? {
+            Some(id) => self.answer(&account.id, &id).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     /// Fills in the connection and the model of `wishes`.
     async fn choose(
         &self,
+        account: &Account,
         connection: Option<String>,
         model: Option<String>,
         wishes: Setup,
     ) -> Result<Choice, Failure> {
-        let (equipment, connection) = (self.equip(&wishes).await?, self.providers.connection(connection.as_deref())?);
-        let model = match model {
-            Some(model) => check_name("model", &model).map(|()| model)?,
-            None => connection.default_model().await?,
-        };
+        let equipment = self.equip(account, &wishes).await?;
+        model.as_deref().map_or(Ok(()), |model| check_name("model", model))?;
+        let (connection, model) = self.pick_model(account, connection.as_deref(), model).await?;
         let setup = Setup { connection: connection.id.clone(), model, ..wishes };
         Ok(Choice { connection, equipment, setup })
     }
 
     /// Whether an answer could be asked for with its tools, schema and options.
-    pub async fn check(&self, setup: &Setup) -> Result<(), Failure> {
-        self.equip(setup).await.map(drop)
+    pub async fn check(&self, account: &Account, setup: &Setup) -> Result<(), Failure> {
+        self.equip(account, setup).await.map(drop)
     }
 
-    async fn equip(&self, setup: &Setup) -> Result<Equipment, Failure> {
+    async fn equip(&self, account: &Account, setup: &Setup) -> Result<Equipment, Failure> {
         check_options(&setup.options)?;
         if setup.tools.len() > MAX_TOOL_NAMES {
             return Err(Failure::new(Code::TooLarge, format!("`tools` takes at most {MAX_TOOL_NAMES} names.")));
+        }
+        if let Some(name) = setup.tools.iter().find(|name| !self.may_use_tool(account, name)) {
+            return Err(Failure::new(
+                Code::NotAllowed,
+                format!("You may not use the MCP server of {name:?}. Ask an admin."),
+            ));
         }
         let (tools, missing_servers) = self.tools.select(&setup.tools)?;
         let schema = match &setup.schema {
@@ -163,9 +186,9 @@ impl Generations {
         self: &Arc<Self>,
         turn: Turn,
         choice: Choice,
+        ticket: Ticket,
         keep_answering: bool,
     ) -> Result<Arc<Answer>, Failure> {
-        turn.request_id.as_deref().map_or(Ok(()), |id| check_name("request_id", id))?;
         // Registered before it is stored, so that whoever finds it in the store also finds it running.
         let answer = Arc::new(Answer::running(&turn.user, turn.answer.clone()));
         let id = turn.answer.id.clone();
@@ -179,10 +202,15 @@ impl Generations {
         // A task from here on, because this future is dropped if the client goes away.
         let (reply, replied) = oneshot::channel();
         let generations = self.clone();
-        tokio::spawn(async move {
+        let task = async move {
             let turn = Arc::new(turn);
-            let run =
-                Run::new(&generations, &answer, Target::new(choice.connection, choice.setup.model), choice.equipment);
+            let run = Run::new(
+                &generations,
+                &answer,
+                Target::new(choice.connection, choice.setup.model),
+                choice.equipment,
+                ticket,
+            );
             match generations.commit(&turn).await {
                 Ok(None) => {
                     let _ = reply.send(Ok(answer.clone()));
@@ -195,7 +223,8 @@ impl Generations {
                 Err(refusal) => drop(reply.send(Err(refusal))),
             }
             generations.registry.send_modify(|registry| drop(registry.running.remove(&id)));
-        });
+        };
+        tokio::spawn(task.in_current_span());
         replied.await.map_err(|_| Failure::new(Code::Internal, "The answer could not be started. Try again."))?
     }
 
@@ -241,13 +270,7 @@ fn check_options(options: &Options) -> Result<(), Failure> {
     Err(Failure::new(Code::BadRequest, message))
 }
 
-fn new_message(conversation_id: String, parent_id: Option<String>, role: Role, setup: Setup) -> Message {
-    Message {
-        id: new_id(is_temporary(&conversation_id)),
-        conversation_id,
-        parent_id,
-        created_at: now_ms(),
-        setup,
-        ..Message::blank(role)
-    }
+fn new_answer(ticket: &Ticket, conversation_id: String, parent_id: Option<String>, choice: &Choice) -> Message {
+    let (id, setup) = (ticket.answer_id.clone(), choice.setup.clone());
+    Message { id, conversation_id, parent_id, created_at: now_ms(), setup, ..Message::blank(Role::Assistant) }
 }

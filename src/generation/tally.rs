@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::chat::team::Spent;
 use crate::chat::{Billing, Code, Done, Failure, Message, Outcome, Price, Status, Usage};
 use crate::providers::{Output, Report};
 
@@ -14,7 +15,7 @@ pub(super) struct Tally {
     reasoning_ms: Option<u64>,
     /// When the reasoning that is going on was last counted.
     reasoning_at_ms: Option<u64>,
-    bytes: usize,
+    pub bytes: usize,
     content_chunks: u64,
     reasoning_chunks: u64,
     calls: u32,
@@ -91,6 +92,12 @@ impl Tally {
         self.finish_reason.clone_from(&report.finish_reason);
     }
 
+    /// By the calls that have ended.
+    pub fn spent(&self) -> Spent {
+        let Usage { input_tokens, output_tokens, .. } = self.usage;
+        Spent { input_tokens, output_tokens, cost_usd: self.cost_usd.unwrap_or(0.0) }
+    }
+
     pub fn done(&self, status: Status, model_asked: &str) -> Done {
         Done {
             status,
@@ -113,7 +120,7 @@ impl Tally {
             model = done.model,
             status = %done.status.as_str(),
             ended_by = %ended_by,
-            error = error.as_ref().map(|error| tracing::field::display(serde_json::json!(error.code))),
+            error = error.as_ref().map(|error| serde_json::json!(error.code)).as_ref().and_then(|code| code.as_str()),
             finish_reason = done.finish_reason,
             ttft_ms = done.ttft_ms,
             elapsed_ms = done.elapsed_ms,

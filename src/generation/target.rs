@@ -12,6 +12,8 @@ pub(super) struct Target {
     pub model: String,
     pub facts: Facts,
     pub window: Window,
+    /// An estimate, for the call that was last fitted.
+    pub input_tokens: u64,
     /// Until the provider refuses its protocol's mode of structured output.
     pub enforces_schema: bool,
     /// What viewers have been told is left out.
@@ -21,8 +23,17 @@ pub(super) struct Target {
 
 impl Target {
     pub fn new(connection: Arc<Connection>, model: String) -> Self {
-        let (facts, window) = Default::default();
-        Self { connection, model, facts, window, enforces_schema: true, announced_messages: 0, announced_files: 0 }
+        let (facts, window, input_tokens) = Default::default();
+        Self {
+            connection,
+            model,
+            facts,
+            window,
+            input_tokens,
+            enforces_schema: true,
+            announced_messages: 0,
+            announced_files: 0,
+        }
     }
 
     pub async fn prepare(&mut self, history: &[Message]) {
@@ -30,7 +41,21 @@ impl Target {
         self.window = Window::resume(history, (&self.connection.id, &self.model), self.facts.context);
     }
 
-    /// Gives the call and its prompt's fingerprint, and says in the answer what had to be left out.
+    /// Fits the chat into the model's context, and says in the answer what had to be left out.
+    pub fn fit(&mut self, history: &[Message], answer: &Answer, extras: &Extras<'_>) {
+        let tool_bytes = extras.tools.iter().map(|spec| spec.description.len() + spec.parameters.to_string().len());
+        let schema_bytes = extras.schema.map_or(0, |schema| schema.to_string().len());
+        let system_bytes =
+            extras.instructions.len() + answer.message().setup.options.system.as_ref().map_or(0, String::len);
+        let other_bytes = system_bytes + schema_bytes + tool_bytes.sum::<usize>();
+        self.window.fit(history, &answer.message(), other_bytes);
+        self.input_tokens = self.window.tokens(history, &answer.message(), other_bytes);
+        if std::mem::replace(&mut self.announced_messages, self.window.start) != self.window.start {
+            answer.append(Part::Notice(self.window.notice()));
+        }
+    }
+
+    /// Gives the call and its prompt's fingerprint, and says in the answer which files had to be left out.
     pub async fn call(
         &mut self,
         generations: &Generations,
@@ -38,15 +63,6 @@ impl Target {
         answer: &Answer,
         extras: Extras<'_>,
     ) -> Result<(Box<dyn Call>, String), Failure> {
-        let tool_bytes = extras.tools.iter().map(|spec| spec.description.len() + spec.parameters.to_string().len());
-        let schema_bytes = extras.schema.map_or(0, |schema| schema.to_string().len());
-        let system_bytes =
-            extras.instructions.len() + answer.message().setup.options.system.as_ref().map_or(0, String::len);
-        self.window.fit(history, &answer.message(), system_bytes + schema_bytes + tool_bytes.sum::<usize>());
-        if std::mem::replace(&mut self.announced_messages, self.window.start) != self.window.start {
-            answer.append(Part::Notice(self.window.notice()));
-        }
-
         let (history, info) = (&history[self.window.start..], self.facts.clone().into_info(self.model.clone()));
         let wanted = attachments::wanted(history, &answer.message(), &self.connection, &info);
         let (files, left_out) = generations.load_files(&answer.user, wanted, &info).await?;

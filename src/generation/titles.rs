@@ -4,9 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Generations;
+use super::tally::Tally;
 use crate::chat::history::ChatChange;
-use crate::chat::{Code, Effort, Failure, Message, Options, Part, Role, Setup, is_temporary, one_line, title_from};
+use crate::chat::{
+    Code, Effort, Failure, Message, Options, Part, Role, Setup, Status, is_temporary, one_line, title_from,
+};
 use crate::providers::{Extras, ModelName, Output, Prompt};
+use crate::store::{Charge, now_ms};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MAX_QUESTION_CHARS: usize = 2000;
@@ -26,7 +30,10 @@ impl Generations {
         let (generations, user) = (self.clone(), user.to_owned());
         tokio::spawn(async move {
             let too_slow = Err(Failure::new(Code::Timeout, ""));
-            match tokio::time::timeout(TIME_LIMIT, generations.ask_for_title(&name, &text)).await.unwrap_or(too_slow) {
+            match tokio::time::timeout(TIME_LIMIT, generations.ask_for_title(&user, &name, &text))
+                .await
+                .unwrap_or(too_slow)
+            {
                 Ok(title) => {
                     let change = ChatChange { title: Some(title), ..ChatChange::default() };
                     let _ = generations.store.change(&user, &chat, change, Some(title_from(&text))).await;
@@ -36,7 +43,7 @@ impl Generations {
         });
     }
 
-    async fn ask_for_title(&self, name: &ModelName, text: &str) -> Result<String, Failure> {
+    async fn ask_for_title(&self, user: &str, name: &ModelName, text: &str) -> Result<String, Failure> {
         let connection = self.providers.connection(Some(&name.connection))?;
         let facts = connection.facts(&name.model).await;
         let effort = Effort::ALL.into_iter().find(|effort| facts.efforts().contains(effort));
@@ -48,7 +55,10 @@ impl Generations {
             connection.call(&Prompt::new((&connection, &name.model, &facts), Extras::default(), &[question], &answer));
         let mut outputs = Vec::new();
         while call.read(&mut outputs).await? {}
-        call.close(&mut outputs);
+        let mut tally = Tally::new();
+        tally.add_call(&call.close(&mut outputs), facts.price);
+        let done = tally.done(Status::Complete, &name.model);
+        self.store.charge(Charge::new(user, (&connection.id, &name.model), &done), now_ms()).await?;
 
         let text: String = outputs
             .into_iter()

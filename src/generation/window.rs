@@ -40,6 +40,11 @@ impl Window {
         }
     }
 
+    /// An estimate of what is sent.
+    pub fn tokens(&self, history: &[Message], answer: &Message, other_bytes: usize) -> u64 {
+        history[self.start..].iter().chain([answer]).map(tokens).sum::<u64>() + Usage::tokens_in(other_bytes)
+    }
+
     /// For a model that has refused the chat as too long. Says whether anything was left to drop.
     pub fn halve(&mut self, history: &[Message]) -> bool {
         let before = self.start;

@@ -1,119 +1,91 @@
-//! Who may ask: the Host and Origin checks, the sign-in cookie and the bearer token.
+//! Who is asking. Taking one of these as an argument is what makes a route private.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, Request, State};
-use axum::http::StatusCode;
-use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use axum::extract::FromRequestParts;
+use axum::http::header::{self, HeaderMap};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use cookie::{Cookie, SameSite};
-use sha2::{Digest, Sha256};
-use url::Url;
 
-use super::extract::Body;
-use super::{App, AppState, assets};
-use crate::chat::api::{BUILD_HEADER, SignInRequest};
+use super::App;
+use super::extract::{cookie, text};
+use crate::chat::team::Account;
 use crate::chat::{Code, Failure};
 use crate::config::Auth;
-use crate::store::{OWNER, SESSION_LIFETIME, now_ms};
+use crate::store::{Kind, hash, now_ms};
 
-/// Set on every response that does not set its own.
-const DEFAULT_HEADERS: [(HeaderName, &str); 6] = [
-    (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
-    (header::CACHE_CONTROL, "no-store"),
-    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    // Under `no-referrer`, browsers would send `Origin: null` with our own beacon.
-    (header::REFERRER_POLICY, "same-origin"),
-    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
-    (HeaderName::from_static(BUILD_HEADER), assets::ROOT),
-];
-
-/// The id of the user who made a request. Taking it as an argument is what makes a route private.
+/// The id of the user who made a request.
 pub struct User(pub String);
-
-/// Proof that a request is the owner's.
+/// The same, with all that they may do.
+pub struct Member(pub Account);
+pub struct Admin(pub Account);
 pub struct Owner;
 
-pub async fn guard(State(app): AppState, request: Request, next: Next) -> Response {
-    let mut response = match check_host_and_origin(request.headers(), app.config.public_url.as_ref()) {
-        Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
-    };
-    for (name, value) in DEFAULT_HEADERS {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+pub async fn account_of(app: &App, headers: &HeaderMap) -> Result<Account, Failure> {
+    if app.config.auth == Auth::None || is_bearer(headers, app.config.token.as_deref()) {
+        return Ok(Account::owner());
     }
-    response
-}
-
-/// The Host check stops DNS rebinding, and the Origin check stops requests forged by other sites.
-fn check_host_and_origin(headers: &HeaderMap, public_url: Option<&Url>) -> Result<(), Failure> {
-    let refuse = |what: &str| {
-        let advice = "If that is the address you use for Brooklet, set BROOKLET_PUBLIC_URL to it.";
-        Err(Failure::new(Code::Forbidden, format!("Requests {what} are not allowed. {advice}")))
-    };
-    let authority = text(headers, header::HOST).unwrap_or_default();
-    let host = authority.parse::<Authority>().map_or_default(|authority| authority.host().to_lowercase());
-    let is_known = host == "localhost"
-        || host.ends_with(".localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        || public_url.and_then(Url::host_str) == Some(&host);
-    if !is_known {
-        return refuse(&format!("for the host {authority:?}"));
+    // A proxy in front may send a bearer token of its own.
+    for (kind, secret) in [(Kind::Token, bearer(headers).map(String::from)), (Kind::Session, session(headers))] {
+        if let Some(secret) = secret
+            && let Some(account) = app.store.holder(kind, &secret, now_ms()).await?
+        {
+            return Ok(account);
+        }
     }
-
-    let Some(origin) = text(headers, header::ORIGIN) else { return Ok(()) };
-    let is_ours = origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(authority))
-        || public_url.is_some_and(|url| url.origin().ascii_serialization() == origin);
-    if is_ours { Ok(()) } else { refuse(&format!("from the origin {origin:?}")) }
+    Err(Failure::new(
+        Code::Unauthorized,
+        "You are not signed in. Sign in at /sign-in, or send an API token as a bearer token.",
+    ))
 }
 
-/// A header that is present but not ASCII reads as empty.
-pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+/// Hashed first, so that the time a comparison takes says nothing of the token.
+pub fn is_bearer(headers: &HeaderMap, token: Option<&str>) -> bool {
+    bearer(headers).zip(token).is_some_and(|(given, token)| hash(given) == hash(token))
 }
 
-pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    // Other apps on the same host may have set cookies that are not ASCII.
-    let lines = headers.get_all(header::COOKIE).into_iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    lines
-        .flat_map(Cookie::split_parse)
-        .flatten()
-        .find(|cookie| cookie.name() == name)
-        .map(|cookie| cookie.value().into())
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// Browsers share cookies among a host's ports, and two servers there must not sign each other's owner out.
-fn session_cookie_name(headers: &HeaderMap) -> String {
+fn session(headers: &HeaderMap) -> Option<String> {
+    cookie(headers, &cookie_name("session", headers))
+}
+
+/// Of the sign-in that a request came with. Blank for none.
+pub fn session_id(headers: &HeaderMap) -> String {
+    session(headers).map_or_default(|secret| hash(&secret))
+}
+
+/// Browsers share cookies among a host's ports, and two servers there must not sign each other's users out.
+pub fn cookie_name(purpose: &str, headers: &HeaderMap) -> String {
     let port = text(headers, header::HOST).and_then(|host| host.parse::<Authority>().ok()?.port_u16());
-    format!("brooklet_session{}", port.map_or_default(|port| format!("_{port}")))
+    format!("brooklet_{purpose}{}", port.map_or_default(|port| format!("_{port}")))
+}
+
+impl FromRequestParts<Arc<App>> for Member {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
+        account_of(app, &parts.headers).await.map(Self)
+    }
 }
 
 impl FromRequestParts<Arc<App>> for User {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
-        let credentials = text(&parts.headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let bearer =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-        // Hashed first, so that the time a comparison takes says nothing of the token.
-        let is_token = |(given, token): (&str, &str)| Sha256::digest(given) == Sha256::digest(token);
-        if app.config.auth == Auth::None || bearer.zip(app.config.token.as_deref()).is_some_and(is_token) {
-            return Ok(Self(OWNER.into()));
-        }
+        Ok(Self(account_of(app, &parts.headers).await?.id))
+    }
+}
 
-        let user = match cookie(&parts.headers, &session_cookie_name(&parts.headers)) {
-            Some(secret) => app.store.session_user(&secret, now_ms()).await?,
-            None => None,
-        };
-        user.map(Self).ok_or_else(|| {
-            let message =
-                "You are not signed in. Open a link from `brooklet link`, or send BROOKLET_TOKEN as a bearer token.";
-            Failure::new(Code::Unauthorized, message)
-        })
+impl FromRequestParts<Arc<App>> for Admin {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
+        let admin = Some(account_of(app, &parts.headers).await?).filter(Account::is_admin);
+        admin.map(Self).ok_or_else(|| Failure::new(Code::NotAllowed, "Only an admin may do this."))
     }
 }
 
@@ -121,29 +93,7 @@ impl FromRequestParts<Arc<App>> for Owner {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
-        let User(user) = User::from_request_parts(parts, app).await?;
-        (user == OWNER).then_some(Self).ok_or_else(|| Failure::new(Code::Forbidden, "Only the owner may do this."))
+        let is_owner = account_of(app, &parts.headers).await?.is_owner();
+        is_owner.then_some(Self).ok_or_else(|| Failure::new(Code::NotAllowed, "Only the owner may do this."))
     }
-}
-
-pub async fn sign_in(
-    State(app): AppState,
-    headers: HeaderMap,
-    Body(request): Body<SignInRequest>,
-) -> Result<Response, Failure> {
-    let secret = app.store.redeem_link(&request.token, now_ms()).await?.ok_or_else(|| {
-        Failure::new(Code::Unauthorized, "This link has been used, or has expired. Run `brooklet link` for another.")
-    })?;
-    // The browser knows best whether it is on HTTPS: a proxy may end TLS without saying so.
-    let is_https = match text(&headers, header::ORIGIN) {
-        Some(origin) => origin.starts_with("https://"),
-        None => app.config.browser_url().starts_with("https://"),
-    };
-    let cookie = Cookie::build((session_cookie_name(&headers), secret))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(is_https)
-        .max_age(cookie::time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64));
-    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie.to_string())]).into_response())
 }

@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
-use super::access::{self, User};
-use super::extract::{Body, Path};
+use super::access::{Member, User};
+use super::extract::{Body, Path, text};
 use super::{App, AppState, sse};
 use crate::chat::api::{RegenerateRequest, SendRequest};
 use crate::chat::{Code, Failure, Part, Position};
@@ -19,19 +19,19 @@ use crate::generation::{Answer, Viewer};
 
 pub async fn send(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Body(request): Body<SendRequest>,
 ) -> Result<Response, Failure> {
-    Ok(stream(&app, app.generations.send(&user, request).await?, Position::Beginning))
+    Ok(stream(&app, app.generations.send(&account, request).await?, Position::Beginning))
 }
 
 pub async fn regenerate(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Path(id): Path<String>,
     Body(request): Body<RegenerateRequest>,
 ) -> Result<Response, Failure> {
-    Ok(stream(&app, app.generations.regenerate(&user, &id, request).await?, Position::Beginning))
+    Ok(stream(&app, app.generations.regenerate(&account, &id, request).await?, Position::Beginning))
 }
 
 pub async fn resume(
@@ -41,7 +41,7 @@ pub async fn resume(
     headers: HeaderMap,
 ) -> Result<Response, Failure> {
     let answer = app.generations.answer(&user, &id).await?;
-    match access::text(&headers, HeaderName::from_static("last-event-id")).unwrap_or_default().parse()? {
+    match text(&headers, HeaderName::from_static("last-event-id")).unwrap_or_default().parse()? {
         // The status that tells an EventSource not to reconnect.
         Position::Done => Ok(StatusCode::NO_CONTENT.into_response()),
         position => Ok(stream(&app, answer, position)),

@@ -8,9 +8,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 
-use super::access::{Owner, User};
+use super::access::{Member, Owner};
 use super::extract::{Body, Path, Query};
-use super::{App, AppState, tools};
+use super::{App, AppState, to_its_end};
 use crate::builtin::Library;
 use crate::chat::connecting::{Connected, ConnectionRequest, InstallRequest, Overview};
 use crate::chat::{Catalog, Code, Failure};
@@ -29,11 +29,11 @@ pub struct CatalogQuery {
 
 pub async fn catalog(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Query(query): Query<CatalogQuery>,
 ) -> Result<Json<Catalog>, Failure> {
     let wait = if query.quick { QUICK_CATALOG_WAIT } else { CATALOG_WAIT };
-    tools::catalog(&app, &user, app.generations.providers.refreshed(wait).await).await.map(Json)
+    app.generations.catalog(&account, app.generations.providers.refreshed(wait).await).await.map(Json)
 }
 
 pub fn overview_of(app: &App) -> Overview {
@@ -50,7 +50,7 @@ pub async fn add(
     _: Owner,
     Body(request): Body<ConnectionRequest>,
 ) -> Result<Json<Connected>, Failure> {
-    finish(async move { app.connections.add(&request).await }).await.map(Json)
+    to_its_end(async move { app.connections.add(&request).await }).await.map(Json)
 }
 
 pub async fn change(
@@ -59,11 +59,11 @@ pub async fn change(
     Path(id): Path<String>,
     Body(request): Body<ConnectionRequest>,
 ) -> Result<Json<Connected>, Failure> {
-    finish(async move { app.connections.change(&id, &request).await }).await.map(Json)
+    to_its_end(async move { app.connections.change(&id, &request).await }).await.map(Json)
 }
 
 pub async fn remove(State(app): AppState, _: Owner, Path(id): Path<String>) -> Result<StatusCode, Failure> {
-    finish(async move { app.connections.remove(&id).await }).await.map(|()| StatusCode::NO_CONTENT)
+    to_its_end(async move { app.connections.remove(&id).await }).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn test(State(app): AppState, _: Owner, Path(id): Path<String>) -> Result<Json<Connected>, Failure> {
@@ -92,11 +92,4 @@ fn library(app: &App) -> Result<&Arc<Library>, Failure> {
     let absent =
         || Failure::new(Code::NotFound, "This build has no built-in model. Build it with the default features.");
     app.library.as_ref().ok_or_else(absent)
-}
-
-/// A change runs to its end even if the client goes away, so that what is saved is also in use.
-async fn finish<T: Send + 'static>(
-    change: impl Future<Output = Result<T, Failure>> + Send + 'static,
-) -> Result<T, Failure> {
-    tokio::spawn(change).await.map_err(|_| Failure::new(Code::Internal, "The change failed. See the server's log."))?
 }

@@ -1,5 +1,7 @@
 //! The HTML pages. A handler reads all that its page needs, so rendering never waits.
 
+use std::sync::Arc;
+
 use axum::extract::{Request, State};
 use axum::http::header::{ACCEPT_LANGUAGE, CONTENT_SECURITY_POLICY};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
@@ -8,16 +10,17 @@ use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
 
-use super::access::{self, Owner, User};
-use super::extract::Path;
-use super::{App, AppState, assets, connections, conversations, parts, refusal, tools};
+use super::access::{Member, Owner};
+use super::extract::{Path, cookie, text};
+use super::{App, AppState, assets, connections, conversations, parts, refusal};
 use crate::chat::{Code, Failure};
+use crate::providers::Connection;
 use crate::ui::parts::Words;
 use crate::ui::{self, Boot, ChatData, Page, Preferences};
 
-pub async fn new_chat(State(app): AppState, user: Result<User, Failure>, request: Request) -> Response {
+pub async fn new_chat(State(app): AppState, user: Result<Member, Failure>, request: Request) -> Response {
     match chat(&app, user, None, preferences(request.headers())).await {
-        Ok(Page::Chat(data)) if data.catalog.connections.is_empty() && !data.has_chats => {
+        Ok(Page::Chat(data)) if data.is_owner && data.catalog.connections.is_empty() && !data.has_chats => {
             Redirect::to("/setup").into_response()
         }
         page => render(&app, page, request).await,
@@ -30,16 +33,36 @@ pub async fn setup(State(app): AppState, owner: Result<Owner, Failure>, request:
 
 pub async fn stored_chat(
     State(app): AppState,
-    user: Result<User, Failure>,
+    user: Result<Member, Failure>,
     Path(id): Path<String>,
     request: Request,
 ) -> Response {
     render(&app, chat(&app, user, Some(&id), preferences(request.headers())).await, request).await
 }
 
-pub async fn sign_in(State(app): AppState, user: Result<User, Failure>, request: Request) -> Response {
-    // The empty fragment keeps the browser from carrying the link's secret over to the next address.
-    if user.is_ok() { Redirect::to("/#").into_response() } else { render(&app, Ok(Page::SignIn), request).await }
+pub async fn sign_in(State(app): AppState, user: Result<Member, Failure>, request: Request) -> Response {
+    if user.is_ok() {
+        // The empty fragment keeps the browser from carrying the link's secret over to the next address.
+        return Redirect::to("/#").into_response();
+    }
+    render(&app, sign_in_page(&app, preferences(request.headers()), "/").await, request).await
+}
+
+async fn sign_in_page(app: &App, preferences: Preferences, next: &str) -> Result<Page, Failure> {
+    let provider = app.config.oidc.as_ref().and_then(|oidc| oidc.issuer.host_str());
+    Ok(Page::Panel(ui::parts::sign_in(
+        Words::of(preferences.language),
+        app.store.has_passwords().await?,
+        provider,
+        next,
+    )))
+}
+
+pub async fn or_problem(app: &App, response: Result<Response, Failure>, request: Request) -> Response {
+    match response {
+        Ok(response) => response,
+        Err(failure) => render(app, Err(failure), request).await,
+    }
 }
 
 pub async fn not_found(State(app): AppState, request: Request) -> Response {
@@ -48,39 +71,47 @@ pub async fn not_found(State(app): AppState, request: Request) -> Response {
 
 async fn chat(
     app: &App,
-    user: Result<User, Failure>,
+    user: Result<Member, Failure>,
     id: Option<&str>,
     preferences: Preferences,
 ) -> Result<Page, Failure> {
-    let User(user) = user?;
+    let Member(account) = user?;
+    let user = &account.id;
     // First, so that no change is missed.
-    let version = app.store.version(&user).await?;
+    let version = app.store.version(user).await?;
     let branch = match id {
-        Some(id) => Some(conversations::current_branch(app, app.generations.conversation(&user, id).await?)),
+        Some(id) => Some(conversations::current_branch(app, app.generations.conversation(user, id).await?)),
         None => None,
     };
     // Whole lists have hundreds of models, and come after the first paint.
     let in_use = branch.as_ref().and_then(|branch| Some(&*branch.messages.last()?.setup.as_ref()?.model));
-    let connections = app.generations.providers.all().into_iter();
-    let connections = connections.map(|connection| connection.info(|model| Some(model) == in_use)).collect();
-    let catalog = tools::catalog(app, &user, connections).await?;
-    let shelves = parts::shelves(app, &user, 1).await?;
+    let info = |connection: &Arc<Connection>| {
+        let is_own = |model: &str| account.may_use_model(&connection.id, model);
+        // Where the default is not for this user, one of the others takes its place.
+        let has_default = connection.info(|_| false).models.iter().all(|default| is_own(&default.id));
+        connection.info(|model| Some(model) == in_use || !has_default && is_own(model))
+    };
+    let catalog = app.generations.catalog(&account, app.generations.providers.all().iter().map(info).collect()).await?;
+    let shelves = parts::shelves(app, user, 1).await?;
     let sidebar = ui::parts::sidebar(Words::of(preferences.language), &shelves, id.unwrap_or_default());
-    Ok(Page::Chat(Box::new(ChatData { sidebar, has_chats: !shelves.is_empty(), version, branch, catalog })))
+    let (has_chats, is_owner, has_temporary) =
+        (!shelves.is_empty(), account.is_owner(), !app.generations.has_replicas());
+    Ok(Page::Chat(Box::new(ChatData { sidebar, has_chats, is_owner, has_temporary, version, branch, catalog })))
 }
 
 pub fn preferences(headers: &HeaderMap) -> Preferences {
-    let chosen = access::cookie(headers, Preferences::COOKIE).unwrap_or_default();
-    Preferences::read(&chosen, access::text(headers, ACCEPT_LANGUAGE).unwrap_or_default())
+    let chosen = cookie(headers, Preferences::COOKIE).unwrap_or_default();
+    Preferences::read(&chosen, text(headers, ACCEPT_LANGUAGE).unwrap_or_default())
 }
 
 pub async fn render(app: &App, page: Result<Page, Failure>, request: Request) -> Response {
     let status = page.as_ref().map_or_else(|failure| refusal::status(failure.code), |_| StatusCode::OK);
-    let page =
-        page.unwrap_or_else(
-            |failure| if failure.code == Code::Unauthorized { Page::SignIn } else { Page::Problem(failure) },
-        );
-    let preferences = preferences(request.headers());
+    let (preferences, path) = (preferences(request.headers()), request.uri().path().to_owned());
+    let page = match page {
+        Err(failure) if failure.code == Code::Unauthorized => sign_in_page(app, preferences, &path).await,
+        page => page,
+    };
+    let page = page.unwrap_or_else(Page::Problem);
     let boot =
         Boot { page, preferences, assets: assets::ROOT.into(), heartbeat_ms: app.config.heartbeat.as_millis() as u32 };
     let options = app.leptos.clone();

@@ -1,10 +1,12 @@
-//! axum's extractors, refusing in our error format.
+//! axum's extractors, refusing in our error format, and readers of headers.
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
+use axum::http::header::{self, HeaderMap, HeaderName};
 use axum::http::request::Parts;
+use cookie::Cookie;
 use serde::de::DeserializeOwned;
 
 use crate::chat::{Code, Failure};
@@ -59,4 +61,19 @@ pub fn unread(body: BytesRejection, too_large: fn() -> Failure) -> Failure {
 
 fn bad_request(message: String) -> Failure {
     Failure::new(Code::BadRequest, message)
+}
+
+/// A header that is present but not ASCII reads as empty.
+pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    // Other apps on the same host may have set cookies that are not ASCII.
+    let lines = headers.get_all(header::COOKIE).into_iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    lines
+        .flat_map(Cookie::split_parse)
+        .flatten()
+        .find(|cookie| cookie.name() == name)
+        .map(|cookie| cookie.value().into())
 }

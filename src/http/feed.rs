@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use futures_util::{Stream, StreamExt, stream};
 
-use super::access::User;
+use super::access::{self, Member, User};
 use super::extract::{Body, Path};
 use super::{App, AppState, conversations, sse};
 use crate::chat::api::{Branch, CHANGED, FEED_ID_SEPARATOR, FeedRequest, RegenerateRequest, SendRequest};
@@ -23,11 +23,19 @@ const MAX_SUBSCRIPTIONS: usize = 100;
 const CHANGE_INTERVAL: Duration = Duration::from_millis(250);
 /// For the changes that nothing announces, such as those of `brooklet import`.
 const CHANGE_POLL: Duration = Duration::from_secs(2);
+const SIGN_IN_CHECK: Duration = Duration::from_secs(5);
 
 /// An id that a page makes up when it loads.
 #[derive(serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct PageId(String);
+
+impl PageId {
+    /// So that no user speaks for another's page.
+    fn of(&self, user: &str) -> String {
+        format!("{user} {}", self.0)
+    }
+}
 
 impl TryFrom<String> for PageId {
     type Error = String;
@@ -43,27 +51,27 @@ impl TryFrom<String> for PageId {
 
 pub async fn send(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Path(page): Path<PageId>,
     Body(request): Body<SendRequest>,
 ) -> Result<Json<Branch>, Failure> {
-    let answer = app.generations.send(&user, request).await?;
-    begun(&app, &user, &page, &answer).await
+    let answer = app.generations.send(&account, request).await?;
+    begun(&app, &account.id, &page, &answer).await
 }
 
 pub async fn regenerate(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Path((page, id)): Path<(PageId, String)>,
     Body(request): Body<RegenerateRequest>,
 ) -> Result<Json<Branch>, Failure> {
-    let answer = app.generations.regenerate(&user, &id, request).await?;
-    begun(&app, &user, &page, &answer).await
+    let answer = app.generations.regenerate(&account, &id, request).await?;
+    begun(&app, &account.id, &page, &answer).await
 }
 
 /// The question and its new answer.
 async fn begun(app: &App, user: &str, page: &PageId, answer: &Answer) -> Result<Json<Branch>, Failure> {
-    app.generations.hold(answer, &page.0);
+    app.generations.hold(answer, &page.of(user));
     let (conversation_id, id) = {
         let message = answer.message();
         (message.conversation_id.clone(), message.id.clone())
@@ -75,7 +83,8 @@ async fn begun(app: &App, user: &str, page: &PageId, answer: &Answer) -> Result<
 pub async fn feed(
     State(app): AppState,
     User(user): User,
-    Path(PageId(page)): Path<PageId>,
+    Path(page): Path<PageId>,
+    headers: HeaderMap,
     Body(request): Body<FeedRequest>,
 ) -> Result<Response, Failure> {
     if request.answers.len() > MAX_SUBSCRIPTIONS {
@@ -84,7 +93,7 @@ pub async fn feed(
     if request.answers.iter().any(|subscription| subscription.id.contains(char::is_control)) {
         return Err(Failure::not_found("message"));
     }
-    let mut streams = Vec::new();
+    let (mut streams, page) = (Vec::new(), page.of(&user));
     for subscription in request.answers {
         let events = match app.generations.answer(&user, &subscription.id).await {
             // An answer that is gone must not keep the others from their page.
@@ -102,7 +111,18 @@ pub async fn feed(
     }
     let changes =
         stream::iter(request.version.map(|version| changes(app.clone(), user, version, request.follow))).flatten();
-    Ok(sse::respond(stream::select(stream::select_all(streams).map(sse::frame), changes), app.config.heartbeat))
+    let frames = stream::select(stream::select_all(streams).map(sse::frame), changes);
+    Ok(sse::respond(frames.take_until(signed_out(app.clone(), headers)), app.config.heartbeat))
+}
+
+/// A feed has no end of its own, and must not outlive its sign-in.
+async fn signed_out(app: Arc<App>, headers: HeaderMap) {
+    loop {
+        tokio::time::sleep(SIGN_IN_CHECK).await;
+        if access::account_of(&app, &headers).await.is_err_and(|failure| failure.code == Code::Unauthorized) {
+            return;
+        }
+    }
 }
 
 /// The `changed` events after `version`. Unless it is to `follow`, it ends once it has caught up.
@@ -128,7 +148,7 @@ fn changes(app: Arc<App>, user: String, version: String, follow: bool) -> impl S
     events.take(if follow { usize::MAX } else { 1 })
 }
 
-pub async fn leave(State(app): AppState, _: User, Path(PageId(page)): Path<PageId>) -> StatusCode {
-    app.generations.leave(&page);
+pub async fn leave(State(app): AppState, User(user): User, Path(page): Path<PageId>) -> StatusCode {
+    app.generations.leave(&page.of(&user));
     StatusCode::NO_CONTENT
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
-use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, VARY};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -31,6 +31,7 @@ pub async fn upload(
     Query(query): Query<UploadQuery>,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Json<FileInfo>, Failure> {
+    app.generations.check_temporary(query.temporary)?;
     let bytes = body.map_err(|rejection| extract::unread(rejection, FileInfo::too_large))?;
     let file = app.generations.files.read(new_id(query.temporary), &query.name, bytes.into()).await?;
     app.store.add_file(&user, file, None).await.map(Json)
@@ -40,6 +41,8 @@ pub async fn download(State(app): AppState, User(user): User, Path(id): Path<Str
     let mut response = serve(&app, &user, &id).await?;
     if !is_temporary(&id) {
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, max-age=86400, immutable"));
+        // The browser's next user must not find it in the cache.
+        response.headers_mut().insert(VARY, HeaderValue::from_static("cookie, authorization"));
     }
     Ok(response)
 }

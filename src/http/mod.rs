@@ -1,6 +1,7 @@
 //! The routes. `docs/api.md` describes them.
 
 mod access;
+mod account;
 mod answers;
 mod assets;
 mod connections;
@@ -9,14 +10,21 @@ mod documents;
 mod extract;
 mod feed;
 mod files;
+mod guard;
+mod health;
+mod listener;
+mod panels;
 mod parts;
 mod profile;
 mod refusal;
 mod server;
 mod shares;
+mod sign_in;
 mod sse;
+mod team;
 mod tools;
 mod transfer;
+mod usage;
 
 use std::sync::Arc;
 
@@ -24,12 +32,15 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{delete, get, post, put};
 use axum::{Router, middleware};
 use leptos::config::LeptosOptions;
+use tokio::sync::Semaphore;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
 pub use extract::MAX_BODY_BYTES;
+pub use listener::Certificate;
 pub use server::Server;
 
+use crate::accounts::oidc;
 use crate::builtin::Library;
 use crate::chat::{Code, Failure, FileInfo};
 use crate::config::Config;
@@ -41,17 +52,40 @@ pub struct App {
     pub config: Config,
     pub store: Store,
     pub generations: Arc<Generations>,
-    connections: Connections,
+    connections: Arc<Connections>,
     library: Option<Arc<Library>>,
     leptos: LeptosOptions,
     imports: transfer::Imports,
+    probes: Arc<Semaphore>,
 }
 
 type AppState = State<Arc<App>>;
 
-fn router(app: Arc<App>) -> Router {
+pub fn router(app: Arc<App>) -> Router {
     let api = Router::new()
-        .route("/sign-in", post(access::sign_in))
+        .route("/sign-in", post(sign_in::sign_in))
+        .route("/sign-out", post(sign_in::sign_out))
+        .route("/join", post(sign_in::join))
+        .route("/reset-password", post(sign_in::reset_password))
+        .route("/account", get(account::read))
+        .route("/account/password", put(account::change_password))
+        .route("/account/tokens", post(account::create_token))
+        .route("/account/tokens/{id}", delete(account::revoke_token))
+        .route("/account/sign-ins/{id}", delete(account::end_sign_in))
+        .route("/team", get(team::read))
+        .route("/team/rules", put(team::set_rules))
+        .route("/team/allowance", put(team::set_first_allowance))
+        .route("/team/presets", post(team::share_preset).delete(team::withdraw_preset))
+        .route("/team/invitations", post(team::invite))
+        .route("/team/invitations/{id}", delete(team::revoke_invitation))
+        .route("/team/users/{user}", get(team::user).patch(team::change_user).delete(team::delete_user))
+        .route("/team/users/{user}/allowance", put(team::set_allowance))
+        .route("/team/users/{user}/sign-ins", delete(team::end_sign_ins))
+        .route("/team/users/{user}/sign-ins/{id}", delete(team::end_sign_in))
+        .route("/team/users/{user}/tokens/{id}", delete(team::revoke_token))
+        .route("/usage", get(usage::json))
+        .route("/usage.csv", get(usage::csv))
+        .route("/doctor/stream", get(health::probe))
         .route("/catalog", get(connections::catalog))
         .route("/connections", get(connections::overview).post(connections::add))
         .route("/connections/{id}", put(connections::change).delete(connections::remove))
@@ -103,22 +137,26 @@ fn router(app: Arc<App>) -> Router {
         .route("/s/{token}/{file}", get(shares::image))
         .route("/setup", get(documents::setup))
         .route("/sign-in", get(documents::sign_in))
+        .route("/oidc/start", get(sign_in::start_oidc))
+        .route(oidc::CALLBACK_PATH, get(sign_in::finish_oidc))
+        .merge(panels::routes())
         .merge(assets::routes(&app.leptos))
         .fallback(documents::not_found)
-        .layer(middleware::from_fn_with_state(app.clone(), access::guard))
-        // After the guard, because probes send any Host.
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
+        // After the guard, because scrapers and probes send any Host.
+        .route("/metrics", get(health::metrics))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::identify))
         .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
+        .route("/readyz", get(health::ready))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         // Its default predicate passes over event streams, and what is compressed already.
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
         .with_state(app)
 }
 
-async fn ready(State(app): AppState) -> Result<&'static str, Failure> {
-    if app.generations.is_draining() {
-        Err(Failure::new(Code::ShuttingDown, "The server is shutting down."))
-    } else {
-        Ok("ok\n")
-    }
+/// A change runs to its end even if the client goes away, so that none is left half made.
+async fn to_its_end<T: Send + 'static>(
+    change: impl Future<Output = Result<T, Failure>> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::spawn(change).await.map_err(|_| Failure::new(Code::Internal, "The change failed. See the server's log."))?
 }

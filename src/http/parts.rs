@@ -6,16 +6,17 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Html;
-use axum::routing::get;
+use axum::routing::{get, post};
 use serde::Deserialize;
 
-use super::access::User;
+use super::access::{Admin, Member, User};
 use super::conversations::LIST_PAGE;
 use super::documents::preferences;
-use super::extract::{Path, Query};
+use super::extract::{Body, Path, Query};
 use super::{App, AppState};
 use crate::chat::Failure;
 use crate::chat::history::ListQuery;
+use crate::chat::probe::{self, Observation};
 use crate::ui::parts::{self, Shelves, Words};
 
 /// The rest of a folder is in a list of its own.
@@ -38,6 +39,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/instructions", get(instructions))
         .route("/presets", get(presets))
         .route("/data", get(data))
+        .route("/diagnosis", post(diagnosis))
 }
 
 pub async fn shelves(app: &App, user: &str, pages: usize) -> Result<Shelves, Failure> {
@@ -56,7 +58,7 @@ pub async fn shelves(app: &App, user: &str, pages: usize) -> Result<Shelves, Fai
     Ok(Shelves { pinned, folders, recent })
 }
 
-fn words(headers: &HeaderMap) -> &'static Words {
+pub fn words(headers: &HeaderMap) -> &'static Words {
     Words::of(preferences(headers).language)
 }
 
@@ -81,17 +83,25 @@ async fn chat(State(app): AppState, User(user): User, headers: HeaderMap, Path(i
     let (summary, folders, mut shares) =
         tokio::try_join!(app.store.summary(&user, &id), app.store.folders(&user), app.store.shares(&user))?;
     shares.retain(|share| share.conversation_id == id);
-    Ok(Html(parts::chat(words(&headers), &summary, &folders, &shares)))
+    Ok(Html(parts::chat(words(&headers), &summary, &folders, (&shares, app.store.rules().await?.links_for_members))))
 }
 
 async fn instructions(State(app): AppState, User(user): User, headers: HeaderMap) -> Part {
     Ok(Html(parts::instructions(words(&headers), &app.store.instructions(&user).await?)))
 }
 
-async fn presets(State(app): AppState, User(user): User, headers: HeaderMap) -> Part {
-    Ok(Html(parts::presets(words(&headers), &app.store.profile(&user).await?.presets)))
+async fn presets(State(app): AppState, Member(account): Member, headers: HeaderMap) -> Part {
+    let (own, shared, users) =
+        tokio::try_join!(app.store.profile(&account.id), app.store.team_presets(), app.store.accounts())?;
+    Ok(Html(parts::presets(words(&headers), (&own.presets, &shared), account.is_admin() && users.len() > 1)))
 }
 
 async fn data(State(app): AppState, User(user): User, headers: HeaderMap) -> Part {
-    Ok(Html(parts::data(words(&headers), app.imports.report(&user).as_ref(), &app.store.shares(&user).await?)))
+    let (import, shares) = tokio::try_join!(app.store.import_report(&user), app.store.shares(&user))?;
+    Ok(Html(parts::data(words(&headers), import.as_ref(), &shares)))
+}
+
+async fn diagnosis(_: Admin, headers: HeaderMap, Body(mut seen): Body<Observation>) -> Part {
+    seen.arrivals_ms.truncate(probe::TICKS as usize);
+    Ok(Html(parts::diagnosis(words(&headers), &seen)))
 }

@@ -3,10 +3,10 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::AppState;
-use super::access::User;
+use super::access::{Member, User};
 use super::extract::Body;
 use crate::chat::Failure;
 use crate::chat::history::{Preset, Profile};
@@ -20,11 +20,20 @@ pub struct ProfileChange {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Named {
-    name: String,
+    pub name: String,
 }
 
-pub async fn read(State(app): AppState, User(user): User) -> Result<Json<Profile>, Failure> {
-    app.store.profile(&user).await.map(Json)
+#[derive(Serialize)]
+pub struct WithShared {
+    #[serde(flatten)]
+    own: Profile,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    shared_presets: Vec<Preset>,
+}
+
+pub async fn read(State(app): AppState, User(user): User) -> Result<Json<WithShared>, Failure> {
+    let (own, shared_presets) = tokio::try_join!(app.store.profile(&user), app.store.team_presets())?;
+    Ok(Json(WithShared { own, shared_presets }))
 }
 
 pub async fn change(
@@ -37,11 +46,11 @@ pub async fn change(
 
 pub async fn save_preset(
     State(app): AppState,
-    User(user): User,
+    Member(account): Member,
     Body(preset): Body<Preset>,
 ) -> Result<StatusCode, Failure> {
-    app.generations.check(&preset.setup).await?;
-    app.store.save_preset(&user, &preset).await.map(|()| StatusCode::NO_CONTENT)
+    app.generations.check(&account, &preset.setup).await?;
+    app.store.save_preset(&account.id, &preset).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn delete_preset(

@@ -3,14 +3,15 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_SECURITY_POLICY;
-use axum::http::{HeaderName, StatusCode};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 
-use super::access::User;
+use super::access::{self, User};
 use super::extract::Path;
 use super::{App, AppState, assets, documents, files};
 use crate::chat::history::{Said, Share};
 use crate::chat::{Code, Failure, FileKind, Summary, is_temporary};
+use crate::store::Snapshot;
 use crate::ui;
 
 const HEADERS: [(HeaderName, &str); 2] = [
@@ -46,7 +47,7 @@ pub async fn revoke(State(app): AppState, User(user): User, Path(token): Path<St
 }
 
 pub async fn page(State(app): AppState, Path(token): Path<String>, request: Request) -> Response {
-    match app.store.snapshot(&token).await {
+    match snapshot(&app, &token, request.headers()).await {
         Ok(snapshot) => {
             let (preferences, about) =
                 (documents::preferences(request.headers()), (&*snapshot.title, snapshot.created_at));
@@ -58,9 +59,20 @@ pub async fn page(State(app): AppState, Path(token): Path<String>, request: Requ
 }
 
 /// Of other files, a snapshot has only the names.
-pub async fn image(State(app): AppState, Path((token, id)): Path<(String, String)>) -> Result<Response, Failure> {
-    let snapshot = app.store.snapshot(&token).await?;
+pub async fn image(
+    State(app): AppState,
+    Path((token, id)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> Result<Response, Failure> {
+    let snapshot = snapshot(&app, &token, &headers).await?;
     let mut shown = snapshot.messages.iter().flat_map(|said| &said.files);
     shown.find(|file| file.id == id && file.kind == FileKind::Image).ok_or_else(|| Failure::not_found("image"))?;
     files::serve(&app, &snapshot.user, &id).await
+}
+
+async fn snapshot(app: &App, token: &str, headers: &HeaderMap) -> Result<Snapshot, Failure> {
+    if app.store.rules().await?.links_for_members {
+        access::account_of(app, headers).await?;
+    }
+    app.store.snapshot(token).await
 }

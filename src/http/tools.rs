@@ -4,20 +4,14 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use super::access::User;
+use super::AppState;
+use super::access::{Member, User};
 use super::extract::{Body, Path};
-use super::{App, AppState};
 use crate::chat::api::ApprovalRequest;
-use crate::chat::{Catalog, ConnectionInfo, Failure, ServerInfo};
+use crate::chat::{Failure, ServerInfo};
 
-pub async fn servers(State(app): AppState, User(user): User) -> Result<Json<Vec<ServerInfo>>, Failure> {
-    Ok(Json(catalog(&app, &user, Vec::new()).await?.servers))
-}
-
-/// Adds the tools to the connections.
-pub async fn catalog(app: &App, user: &str, connections: Vec<ConnectionInfo>) -> Result<Catalog, Failure> {
-    let (tools, allowed) = (&app.generations.tools, app.generations.allowed_tools(user).await?);
-    Ok(Catalog { connections, tools: tools.built_in_names(), servers: tools.servers.info(&allowed) })
+pub async fn servers(State(app): AppState, Member(account): Member) -> Result<Json<Vec<ServerInfo>>, Failure> {
+    Ok(Json(app.generations.catalog(&account, Vec::new()).await?.servers))
 }
 
 pub async fn decide(

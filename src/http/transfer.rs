@@ -1,7 +1,10 @@
 //! The routes that import and export.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::{Body, Bytes, HttpBody};
@@ -13,7 +16,7 @@ use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 use tokio::io::AsyncWriteExt;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::access::User;
 use super::extract::Path;
@@ -25,16 +28,13 @@ use crate::files::Reader;
 use crate::transfer::{self, Import, SCRATCH_PREFIX};
 
 const MAX_UPLOAD_BYTES: u64 = 20_000_000_000;
+const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 
-/// Each user's latest.
+/// Those that this server is running, by user. An import ends early if its report is dropped.
 #[derive(Default)]
 pub struct Imports(Mutex<HashMap<String, watch::Receiver<ImportReport>>>);
 
 impl Imports {
-    pub fn report(&self, user: &str) -> Option<ImportReport> {
-        self.0.lock().get(user).map(|report| report.borrow().clone())
-    }
-
     pub fn call_off(&self) {
         self.0.lock().clear();
     }
@@ -51,18 +51,32 @@ impl Imports {
 /// It returns once the file has come, since a proxy would not wait for the whole import.
 pub async fn import(State(app): AppState, User(user): User, body: Body) -> Result<StatusCode, Failure> {
     let busy = || Failure::new(Code::Conflict, "An import is running. Wait for it to end.");
-    if app.imports.report(&user).is_some_and(|report| report.running) {
+    if app.store.import_report(&user).await?.is_some_and(|report| report.running) {
         return Err(busy());
     }
-    let file = receive(&app, body).await?;
-    let mut imports = app.imports.0.lock();
-    if imports.get(&user).is_some_and(|report| report.borrow().running) {
-        return Err(busy());
-    }
-    let report =
-        Import::start(app.store.clone(), Reader::new(app.config.program.clone()), &user, &app.config.data_dir, file);
-    imports.insert(user, report.map_err(cannot_keep)?);
+    let (file, reader) = (receive(&app, body).await?, Reader::new(app.config.program.clone()));
+    match app.imports.0.lock().entry(user.clone()) {
+        Entry::Occupied(_) => return Err(busy()),
+        Entry::Vacant(place) => place
+            .insert(Import::start(app.store.clone(), reader, &user, &app.config.data_dir, file).map_err(cannot_keep)?),
+    };
+    let (saved, is_saved) = oneshot::channel();
+    tokio::spawn(save_reports(app, user, saved));
+    let _ = is_saved.await;
     Ok(StatusCode::ACCEPTED)
+}
+
+/// Until the last is stored. `saved` is dropped after the first.
+async fn save_reports(app: Arc<App>, user: String, saved: oneshot::Sender<()>) {
+    let (mut saved, latest) = (Some(saved), || app.imports.0.lock().get(&user).map(|report| report.borrow().clone()));
+    while let Some(report) = latest() {
+        if app.store.save_import_report(&user, &report).await.is_ok() && !report.running {
+            app.imports.0.lock().remove(&user);
+            return;
+        }
+        saved.take();
+        tokio::time::sleep(REPORT_INTERVAL).await;
+    }
 }
 
 /// To disk, because a ZIP is read from its end.
@@ -95,7 +109,11 @@ fn cannot_keep(error: io::Error) -> Failure {
 }
 
 pub async fn progress(State(app): AppState, User(user): User) -> Result<Json<ImportReport>, Failure> {
-    app.imports.report(&user).map(Json).ok_or_else(|| Failure::new(Code::NotFound, "No import has been started."))
+    app.store
+        .import_report(&user)
+        .await?
+        .map(Json)
+        .ok_or_else(|| Failure::new(Code::NotFound, "No import has been started."))
 }
 
 pub async fn export(State(app): AppState, User(user): User) -> Response {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AssertSqlSafe};
+use sqlx::any::AnyRow;
+use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
 use super::rows::{self, select_messages};
-use super::{Lease, Store, changes, copies, files, storage_failure};
-use crate::chat::{Code, Failure, Message, Part, Status, Summary, title_from};
+use super::{Charge, Store, changes, claims, copies, files, now_ms, storage_failure};
+use crate::chat::{Code, Failure, Message, Part, Status, Summary, is_temporary, title_from};
 
 /// Three parameters each, well below any database's limit for one statement.
 const PIECES_PER_STATEMENT: usize = 256;
@@ -52,10 +53,19 @@ pub struct Piece {
 
 impl Store {
     pub async fn begin(&self, turn: Arc<Turn>) -> Result<Begun, Failure> {
-        let (store, own) = (self.holding(&turn.answer.id).await?, turn.clone());
-        let begun = store.writer.write(|connection| Box::pin(async move { begin(connection, &own).await })).await??;
+        let (own, server) = (turn.clone(), self.server_id.clone());
+        let writer = &self.holding_for(&turn.user, &turn.answer.id).await?.writer;
+        let begun =
+            writer.write(|connection| Box::pin(async move { begin(connection, &own, &server).await })).await??;
         self.changes.announce(&turn.user);
         Ok(begun)
+    }
+
+    /// The answer that a request with this id has begun, in the database that `beside_id` belongs in.
+    pub async fn begun_by(&self, user: &str, request_id: &str, beside_id: &str) -> Result<Option<String>, Failure> {
+        let pool = &self.holding(beside_id).await?.pool;
+        let read = async { begun_by(&mut *pool.acquire().await?, &request_key(user, request_id)?).await };
+        read.await.map_err(storage_failure)
     }
 
     /// Saves all the pieces in one transaction. A piece may be sent again, longer, after a failure.
@@ -63,34 +73,77 @@ impl Store {
         self.writer.write(|connection| Box::pin(async move { append(connection, &pieces).await })).await
     }
 
-    /// Stores an answer that has its outcome, in place of its pieces.
-    pub async fn finish(&self, answer: &Message) -> Result<(), Failure> {
-        let update = sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3 WHERE id = $4")
-            .bind(answer.status().as_str())
-            .bind(rows::to_json(&answer.outcome).map_err(storage_failure)?)
-            .bind(rows::to_json(&answer.parts).map_err(storage_failure)?)
-            .bind(answer.id.clone());
-        let clear = sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(answer.id.clone());
-        self.holding(&answer.id)
-            .await?
-            .writer
-            .write(|connection| {
-                Box::pin(async move {
-                    update.execute(&mut *connection).await?;
-                    clear.execute(connection).await.map(drop)
-                })
+    /// Stores an answer that has its outcome, in place of its pieces, and counts what it has used. Safe to repeat.
+    pub async fn finish(&self, answer: &Message, charge: Charge) -> Result<(), Failure> {
+        let (id, update) = (answer.id.clone(), ending(answer).map_err(storage_failure)?);
+        if is_temporary(&id) {
+            let (store, own) = (self.holding(&id).await?, id.clone());
+            store.writer.write(|connection| Box::pin(async move { end(connection, &own, update).await })).await?;
+            let settle = self
+                .writer
+                .write(|connection| Box::pin(async move { claims::settle(connection, &id, &charge, now_ms()).await }));
+            return settle.await;
+        }
+        let write = self.writer.write(|connection| {
+            Box::pin(async move {
+                // One that has ended has been counted, by an earlier try or by a server that took this one for dead.
+                if is_running(connection, &id).await? != Some(false) {
+                    claims::settle(connection, &id, &charge, now_ms()).await?;
+                }
+                end(connection, &id, update).await
             })
-            .await
+        });
+        write.await
     }
 
-    /// The answers that an earlier process left running, with all that it had saved of them.
-    pub async fn orphans(&self, _proof: &Lease) -> Result<Vec<Message>, Failure> {
-        let running = sqlx::query(select_messages!("WHERE m.status = 'streaming'")).try_map(rows::message);
-        let mut answers = running.fetch_all(&self.pool).await.map_err(storage_failure)?;
-        for answer in &mut answers {
-            self.add_saved_pieces(answer).await?;
+    /// The same for an orphan, unless another server has been quicker. Says whether this one was.
+    pub async fn finish_orphan(&self, answer: &Message, estimate: Charge) -> Result<bool, Failure> {
+        let (id, update) = (answer.id.clone(), ending(answer).map_err(storage_failure)?);
+        let write = self.writer.write(|connection| {
+            Box::pin(async move {
+                if is_running(connection, &id).await? != Some(true) {
+                    return Ok(false);
+                }
+                if !claims::forfeit(connection, &id, now_ms()).await? {
+                    claims::settle(connection, &id, &estimate, now_ms()).await?;
+                }
+                end(connection, &id, update).await.map(|()| true)
+            })
+        });
+        write.await
+    }
+
+    /// The answers whose server has no lease, each with its user and all that was saved of it.
+    /// On SQLite no server has one, so this is for the holder of the folder's lock, before its first answer.
+    pub async fn orphans(&self) -> Result<Vec<(String, Message)>, Failure> {
+        let query = sqlx::query(
+            "SELECT c.user_id, m.id FROM messages m JOIN conversations c ON c.id = m.conversation_id
+            WHERE m.status = 'streaming' AND m.server_id NOT IN (SELECT id FROM servers)",
+        );
+        let ids = query.try_map(|row: AnyRow| Ok((row.try_get(0)?, row.try_get::<String, _>(1)?)));
+        let mut orphans = Vec::new();
+        for (user, id) in ids.fetch_all(&self.pool).await.map_err(storage_failure)? {
+            orphans.extend(self.saved_answer(&id).await?.map(|answer| (user, answer)));
         }
-        Ok(answers)
+        Ok(orphans)
+    }
+
+    /// Without their parts. Those in deleted chats are among them.
+    pub async fn running_answers(&self, user: &str) -> Result<Vec<Message>, Failure> {
+        let query = sqlx::query(select_messages!(
+            "JOIN conversations c ON c.id = m.conversation_id WHERE m.status = 'streaming' AND c.user_id = $1"
+        ));
+        query.bind(user).try_map(rows::message).fetch_all(&self.pool).await.map_err(storage_failure)
+    }
+
+    /// Whoever's it is, running or ended.
+    pub async fn saved_answer(&self, id: &str) -> Result<Option<Message>, Failure> {
+        let query = sqlx::query(select_messages!("WHERE m.id = $1")).bind(id).try_map(rows::message);
+        let mut answer = query.fetch_optional(&self.pool).await.map_err(storage_failure)?;
+        if let Some(running) = answer.as_mut().filter(|answer| answer.outcome.is_none()) {
+            self.add_saved_pieces(running).await?;
+        }
+        Ok(answer)
     }
 
     /// For an answer that was read from the store while it was running.
@@ -106,15 +159,42 @@ impl Store {
     }
 }
 
-async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Result<Begun, Failure>> {
+fn ending(answer: &Message) -> sqlx::Result<rows::Statement> {
+    let update = sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3 WHERE id = $4");
+    let (outcome, parts) = (rows::to_json(&answer.outcome)?, rows::to_json(&answer.parts)?);
+    Ok(update.bind(answer.status().as_str()).bind(outcome).bind(parts).bind(answer.id.clone()))
+}
+
+async fn end(connection: &mut AnyConnection, id: &str, ending: rows::Statement) -> sqlx::Result<()> {
+    ending.execute(&mut *connection).await?;
+    sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(id).execute(connection).await.map(drop)
+}
+
+/// `None` if it is gone.
+async fn is_running(connection: &mut AnyConnection, id: &str) -> sqlx::Result<Option<bool>> {
+    let status = sqlx::query_scalar::<_, String>("SELECT status FROM messages WHERE id = $1").bind(id);
+    Ok(status.fetch_optional(connection).await?.map(|status| status == Status::Streaming.as_str()))
+}
+
+/// As JSON, so that any request id is legal text in either database.
+fn request_key(user: &str, request_id: &str) -> sqlx::Result<String> {
+    rows::to_json(&[user, request_id])
+}
+
+async fn begun_by(connection: &mut AnyConnection, request_key: &str) -> sqlx::Result<Option<String>> {
+    sqlx::query_scalar("SELECT id FROM messages WHERE request_key = $1")
+        .bind(request_key)
+        .fetch_optional(connection)
+        .await
+}
+
+async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sqlx::Result<Result<Begun, Failure>> {
     let Turn { user, answer, .. } = turn;
-    // As JSON, so that any request id is legal text in either database.
-    let request_key = turn.request_id.as_ref().map(|id| rows::to_json(&[user, id])).transpose()?;
-    if let Some(key) = &request_key {
-        let earlier = sqlx::query_scalar("SELECT id FROM messages WHERE request_key = $1").bind(key);
-        if let Some(answer_id) = earlier.fetch_optional(&mut *connection).await? {
-            return Ok(Ok(Begun::Repeated { answer_id }));
-        }
+    let request_key = turn.request_id.as_ref().map(|id| request_key(user, id)).transpose()?;
+    if let Some(key) = &request_key
+        && let Some(answer_id) = begun_by(connection, key).await?
+    {
+        return Ok(Ok(Begun::Repeated { answer_id }));
     }
 
     let file_ids: Vec<_> =
@@ -168,12 +248,12 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn) -> sqlx::Result<Resu
     }
 
     if let Some((question, _)) = &turn.question {
-        insert(connection, question, parent_id.as_deref(), None).await?;
+        insert(connection, question, parent_id.as_deref(), None, "").await?;
     }
     for id in file_ids {
         files::link(connection, &answer.conversation_id, id).await?;
     }
-    insert(connection, answer, answer.parent_id.as_deref(), request_key).await?;
+    insert(connection, answer, answer.parent_id.as_deref(), request_key, server).await?;
     changes::note(connection, user, &answer.conversation_id).await?;
     Ok(Ok(Begun::Stored))
 }
@@ -215,12 +295,13 @@ async fn insert(
     message: &Message,
     parent_id: Option<&str>,
     request_key: Option<String>,
+    server: &str,
 ) -> sqlx::Result<()> {
     sqlx::query(
         "INSERT INTO messages
-            (id, conversation_id, ordinal, parent_id, role, status, created_at, request_key, setup, parts)
+            (id, conversation_id, ordinal, parent_id, role, status, created_at, request_key, setup, parts, server_id)
         VALUES ($1, $2, (SELECT COALESCE(MAX(ordinal), 0) + 1 FROM messages WHERE conversation_id = $2),
-            $3, $4, $5, $6, $7, $8, $9)",
+            $3, $4, $5, $6, $7, $8, $9, $10)",
     )
     .bind(&message.id)
     .bind(&message.conversation_id)
@@ -231,6 +312,7 @@ async fn insert(
     .bind(request_key)
     .bind(rows::to_json(&message.setup)?)
     .bind(rows::to_json(&message.parts)?)
+    .bind(server)
     .execute(connection)
     .await
     .map(drop)

@@ -3,6 +3,7 @@
 use super::{Store, now_ms, storage_failure};
 use crate::chat::Failure;
 
+#[derive(Clone, PartialEq)]
 pub struct SavedConnection {
     pub id: String,
     pub preset: String,

@@ -8,6 +8,7 @@ use super::{Store, changes, files, mending, rows, storage_failure, terms};
 use crate::chat::{Conversation, Failure, Summary};
 
 const MESSAGES_PER_STATEMENT: usize = 50;
+const IDS_PER_STATEMENT: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Added {
@@ -43,9 +44,22 @@ impl Store {
         query.fetch_all(&self.pool).await.map(HashSet::from_iter).map_err(storage_failure)
     }
 
-    pub async fn is_anothers(&self, user: &str, id: &str) -> Result<bool, Failure> {
-        let query = sqlx::query("SELECT 1 FROM conversations WHERE id = $1 AND user_id <> $2").bind(id).bind(user);
-        Ok(query.fetch_optional(&self.pool).await.map_err(storage_failure)?.is_some())
+    /// Whether another user has a chat, message or file with any of these ids.
+    pub async fn is_anothers(&self, user: &str, ids: &[String]) -> Result<bool, Failure> {
+        for ids in ids.chunks(IDS_PER_STATEMENT) {
+            let (list, own) = (rows::placeholders(1, ids.len()), ids.len() + 1);
+            let query = sqlx::query(AssertSqlSafe(format!(
+                "SELECT 1 FROM conversations WHERE id IN {list} AND user_id <> ${own}
+                UNION ALL SELECT 1 FROM files WHERE id IN {list} AND user_id <> ${own}
+                UNION ALL SELECT 1 FROM messages m CROSS JOIN conversations c
+                    WHERE m.id IN {list} AND c.id = m.conversation_id AND c.user_id <> ${own} LIMIT 1"
+            )));
+            let query = ids.iter().fold(query.persistent(false), |query, id| query.bind(id)).bind(user);
+            if query.fetch_optional(&self.pool).await.map_err(storage_failure)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

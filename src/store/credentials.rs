@@ -1,96 +1,171 @@
-//! Single-use sign-in links, and the sessions that they open.
+//! Secrets that let someone in. Only the SHA-256 of each is kept.
 
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use sqlx::AnyConnection;
 
+use super::users::{self, select_accounts};
 use super::{Store, storage_failure};
-use crate::chat::{Code, Failure};
+use crate::chat::history::MAX_NAME_CHARS;
+use crate::chat::team::{Account, Credential, Rank};
+use crate::chat::{Code, Failure, one_line};
 
 const DAY: u64 = 24 * 60 * 60;
-pub const LINK_LIFETIME: Duration = Duration::from_secs(DAY);
-/// The longest that browsers keep a cookie.
-pub const SESSION_LIFETIME: Duration = Duration::from_secs(400 * DAY);
+/// Of one kind, for one user.
+const MAX_KEPT: i64 = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Signs its user in, once.
+    Link,
+    Session,
+    Token,
+    /// Makes a new account, once. Its user is the admin who made it.
+    Invitation,
+    /// Sets its user's password, once.
+    Reset,
+}
+
+impl Kind {
+    pub fn lifetime(self) -> Option<Duration> {
+        let days = match self {
+            Self::Link | Self::Reset => 1,
+            Self::Invitation => 7,
+            // The longest that browsers keep a cookie.
+            Self::Session => 400,
+            Self::Token => return None,
+        };
+        Some(Duration::from_secs(days * DAY))
+    }
+
+    pub(super) fn as_str(self) -> &'static str {
+        ["link", "session", "token", "invitation", "reset"][self as usize]
+    }
+}
+
+pub struct NewCredential {
+    pub kind: Kind,
+    pub lifetime: Option<Duration>,
+    pub label: String,
+    pub address: String,
+    /// That of an invitation's new account.
+    pub role: Rank,
+}
+
+impl From<Kind> for NewCredential {
+    fn from(kind: Kind) -> Self {
+        Self { kind, lifetime: kind.lifetime(), label: String::new(), address: String::new(), role: Rank::Member }
+    }
+}
 
 impl Store {
-    /// Returns the link's secret.
-    pub async fn create_link(&self, user: &str, now: i64) -> Result<String, Failure> {
-        let secret = new_secret()?;
-        let (hash, user) = (hash(&secret), user.to_owned());
+    /// Returns its secret.
+    pub async fn create_credential(
+        &self,
+        user: &str,
+        new: impl Into<NewCredential>,
+        now: i64,
+    ) -> Result<String, Failure> {
+        let (new, user) = (new.into(), user.to_owned());
+        // So that scanners for leaked secrets can know a token.
+        let secret = format!("{}{}", if new.kind == Kind::Token { "brooklet_" } else { "" }, new_secret()?);
+        let hash = hash(&secret);
         self.writer
-            .write(move |connection| {
-                Box::pin(async move {
-                    sqlx::query("DELETE FROM credentials WHERE expires_at <= $1")
-                        .bind(now)
-                        .execute(&mut *connection)
-                        .await?;
-                    insert(connection, "link", &hash, &user, now, LINK_LIFETIME).await
-                })
-            })
-            .await?;
+            .write(move |connection| Box::pin(async move { insert(connection, &hash, &user, &new, now).await }))
+            .await??;
         Ok(secret)
     }
 
-    /// Spends a link, and returns the secret of a new session. `None` if the link is unknown, used or expired.
-    pub async fn redeem_link(&self, link_secret: &str, now: i64) -> Result<Option<String>, Failure> {
-        let secret = new_secret()?;
-        let spend = sqlx::query_scalar::<_, String>(
-            "DELETE FROM credentials WHERE secret_hash = $1 AND kind = 'link' AND expires_at > $2 RETURNING user_id",
-        )
-        .bind(hash(link_secret))
-        .bind(now);
-        self.writer
-            .write(move |connection| {
-                Box::pin(async move {
-                    let Some(user) = spend.fetch_all(&mut *connection).await?.pop() else { return Ok(None) };
-                    insert(connection, "session", &hash(&secret), &user, now, SESSION_LIFETIME).await?;
-                    Ok(Some(secret))
-                })
-            })
-            .await
+    /// Whose it is, unless it has expired or they are disabled.
+    pub async fn holder(&self, kind: Kind, secret: &str, now: i64) -> Result<Option<Account>, Failure> {
+        let query = sqlx::query(select_accounts!(
+            "JOIN credentials c ON c.user_id = u.id
+            WHERE c.secret_hash = $1 AND c.kind = $2 AND c.expires_at > $3 AND u.disabled = 0"
+        ));
+        let query = query.bind(hash(secret)).bind(kind.as_str()).bind(now).try_map(users::account);
+        query.fetch_optional(&self.pool).await.map_err(storage_failure)
     }
 
-    pub async fn session_user(&self, secret: &str, now: i64) -> Result<Option<String>, Failure> {
-        sqlx::query_scalar(
-            "SELECT user_id FROM credentials WHERE secret_hash = $1 AND kind = 'session' AND expires_at > $2",
-        )
-        .bind(hash(secret))
-        .bind(now)
-        .fetch_optional(&self.pool)
-        .await
-        .map_err(storage_failure)
+    /// Uses up a single-use one, and gives its user. `None` if it is unknown, used or expired.
+    pub async fn spend(&self, kind: Kind, secret: &str, now: i64) -> Result<Option<String>, Failure> {
+        let delete = sqlx::query_scalar::<_, String>(
+            "DELETE FROM credentials WHERE secret_hash = $1 AND kind = $2 AND expires_at > $3 RETURNING user_id",
+        );
+        let delete = delete.bind(hash(secret)).bind(kind.as_str()).bind(now);
+        Ok(self.writer.write(|connection| Box::pin(delete.fetch_all(connection))).await?.pop())
+    }
+
+    /// Newest first. Without a user, everyone's. An id is a hash, and opens nothing.
+    pub async fn credentials(&self, kind: Kind, user: Option<&str>, now: i64) -> Result<Vec<Credential>, Failure> {
+        let query = sqlx::query_as(
+            "SELECT secret_hash, label, address, created_at, expires_at FROM credentials
+            WHERE kind = $1 AND user_id = COALESCE($2, user_id) AND expires_at > $3 ORDER BY created_at DESC",
+        );
+        let found =
+            query.bind(kind.as_str()).bind(user).bind(now).fetch_all(&self.pool).await.map_err(storage_failure)?;
+        let credential = |(id, label, address, created_at, end)| Credential {
+            id,
+            label,
+            address,
+            created_at,
+            expires_at: Some(end).filter(|&end| end < i64::MAX),
+        };
+        Ok(found.into_iter().map(credential).collect())
+    }
+
+    /// Without a user, anyone's.
+    pub async fn revoke(&self, kind: Kind, user: Option<&str>, id: &str) -> Result<(), Failure> {
+        let delete = sqlx::query(
+            "DELETE FROM credentials WHERE kind = $1 AND user_id = COALESCE($2, user_id) AND secret_hash = $3",
+        );
+        self.execute(delete.bind(kind.as_str()).bind(user.map(String::from)).bind(id.to_owned())).await
+    }
+
+    /// All of a user's of one kind, but for the one with the id `kept`.
+    pub async fn revoke_all(&self, kind: Kind, user: &str, kept: &str) -> Result<(), Failure> {
+        let delete = sqlx::query("DELETE FROM credentials WHERE kind = $1 AND user_id = $2 AND secret_hash <> $3");
+        self.execute(delete.bind(kind.as_str()).bind(user.to_owned()).bind(kept.to_owned())).await
     }
 }
 
 async fn insert(
     connection: &mut AnyConnection,
-    kind: &str,
     hash: &str,
     user: &str,
+    new: &NewCredential,
     now: i64,
-    lifetime: Duration,
-) -> sqlx::Result<()> {
+) -> sqlx::Result<Result<(), Failure>> {
+    sqlx::query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut *connection).await?;
+    let count = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM credentials WHERE user_id = $1 AND kind = $2");
+    let is_full = count.bind(user).bind(new.kind.as_str()).fetch_one(&mut *connection).await? >= MAX_KEPT;
+    if is_full && matches!(new.kind, Kind::Token | Kind::Invitation) {
+        return Ok(Err(Failure::new(Code::TooLarge, format!("You have {MAX_KEPT} of these. Revoke some first."))));
+    }
     sqlx::query(
-        "INSERT INTO credentials (secret_hash, kind, user_id, created_at, expires_at) VALUES ($1, $2, $3, $4, $5)",
+        "INSERT INTO credentials (secret_hash, kind, user_id, created_at, expires_at, label, address, invites_admin)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
     )
     .bind(hash)
-    .bind(kind)
+    .bind(new.kind.as_str())
     .bind(user)
     .bind(now)
-    .bind(now + lifetime.as_millis() as i64)
+    .bind(new.lifetime.map_or(i64::MAX, |lifetime| now + lifetime.as_millis() as i64))
+    .bind(one_line(&new.label, MAX_NAME_CHARS))
+    .bind(&new.address)
+    .bind(i64::from(new.role == Rank::Admin))
     .execute(connection)
     .await
-    .map(drop)
+    .map(|_| Ok(()))
 }
 
-pub(super) fn new_secret() -> Result<String, Failure> {
+pub fn new_secret() -> Result<String, Failure> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes)
         .map_err(|error| Failure::new(Code::Internal, format!("The system gave no random numbers: {error}.")))?;
     Ok(hex::encode(bytes))
 }
 
-fn hash(secret: &str) -> String {
+pub fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sqlx::AnyConnection;
 
-use super::{Store, changes, files, storage_failure};
+use super::{DAY_MS, Store, changes, files, storage_failure};
 use crate::chat::{Code, Failure};
 
 pub const UNDO_TIME: Duration = Duration::from_secs(10 * 60);
@@ -47,6 +47,9 @@ impl Store {
 
     pub async fn purge(&self, now_ms: i64) -> Result<(), Failure> {
         let before = |time: Duration| now_ms - time.as_millis() as i64;
+        if let Some(days) = self.rules().await?.keep_days {
+            self.expire(now_ms - i64::from(days) * DAY_MS, now_ms).await?;
+        }
         self.purge_before(before(UNDO_TIME)).await?;
         if let Some(store) = self.temporary.get() {
             let expire = sqlx::query("UPDATE conversations SET deleted_at = 0 WHERE updated_at < $1")
@@ -56,6 +59,23 @@ impl Store {
             store.sweep_files(before(TEMPORARY_LIFETIME)).await?;
         }
         self.sweep_files(before(files::UNSENT_LIFETIME)).await
+    }
+
+    /// Deletes the chats whose last message is from before a time.
+    async fn expire(&self, before_ms: i64, now_ms: i64) -> Result<(), Failure> {
+        let query = sqlx::query_as::<_, (String, String)>(
+            "SELECT user_id, id FROM conversations
+            WHERE user_id IN (SELECT id FROM users) AND updated_at < $1 AND deleted_at IS NULL",
+        );
+        for (user, id) in query.bind(before_ms).fetch_all(&self.pool).await.map_err(storage_failure)? {
+            // Unless it has been written in a moment ago.
+            let update = sqlx::query("UPDATE conversations SET deleted_at = $1 WHERE id = $2 AND updated_at < $3");
+            match self.update(&user, &id, update.bind(now_ms).bind(id.clone()).bind(before_ms)).await {
+                Err(failure) if failure.code != Code::NotFound => return Err(failure),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     async fn purge_before(&self, time_ms: i64) -> Result<(), Failure> {

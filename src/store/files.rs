@@ -49,7 +49,7 @@ impl Store {
         .bind(media_type)
         .bind(text.into_bytes())
         .bind(data);
-        self.holding(&info.id)
+        self.holding_for(user, &info.id)
             .await?
             .writer
             .write(|connection| {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sqlx::AnyConnection;
 
-use super::{rows, search};
+use super::{index, rows};
 use crate::chat::Message;
 
 /// A message's id, its parent's, its size, and when it was deleted.
@@ -38,7 +38,7 @@ pub(super) async fn mend(
         if is_fuller {
             let update = sqlx::query("UPDATE messages SET parts = $1 WHERE id = $2");
             update.bind(parts).bind(id).execute(&mut *connection).await?;
-            search::index_again(connection, chat, id).await?;
+            index::index_again(connection, chat, id).await?;
         }
         if fills_gap || deleted_at.is_some() {
             let update = sqlx::query("UPDATE messages SET parent_id = $1, deleted_at = NULL WHERE id = $2");

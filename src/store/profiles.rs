@@ -6,14 +6,9 @@ use crate::chat::{Code, Failure, Options, one_line};
 
 impl Store {
     pub async fn profile(&self, user: &str) -> Result<Profile, Failure> {
-        let query =
-            sqlx::query_as::<_, (String, String)>("SELECT name, setup FROM presets WHERE user_id = $1 ORDER BY name");
-        let found = query.bind(user).fetch_all(&self.pool).await.map_err(storage_failure)?;
-        let presets = found.into_iter().map(|(name, setup)| Ok(Preset { name, setup: rows::from_json(&setup)? }));
-        Ok(Profile {
-            presets: presets.collect::<sqlx::Result<_>>().map_err(storage_failure)?,
-            instructions: self.instructions(user).await?,
-        })
+        let query = sqlx::query("SELECT name, setup FROM presets WHERE user_id = $1 ORDER BY name").bind(user);
+        let presets = query.try_map(rows::preset).fetch_all(&self.pool).await.map_err(storage_failure)?;
+        Ok(Profile { presets, instructions: self.instructions(user).await? })
     }
 
     pub async fn instructions(&self, user: &str) -> Result<String, Failure> {
@@ -32,18 +27,11 @@ impl Store {
 
     /// In place of one with the same name.
     pub async fn save_preset(&self, user: &str, preset: &Preset) -> Result<(), Failure> {
-        let name = one_line(&preset.name, MAX_NAME_CHARS);
-        if name.is_empty() {
-            return Err(Failure::new(Code::BadRequest, "The preset has no name. Give it one."));
-        }
         let insert = sqlx::query(
             "INSERT INTO presets (user_id, name, setup) VALUES ($1, $2, $3)
             ON CONFLICT (user_id, name) DO UPDATE SET setup = excluded.setup",
         );
-        self.execute(
-            insert.bind(user.to_owned()).bind(name).bind(rows::to_json(&preset.setup).map_err(storage_failure)?),
-        )
-        .await
+        self.execute(with_preset(insert.bind(user.to_owned()), preset)?).await
     }
 
     pub async fn delete_preset(&self, user: &str, name: &str) -> Result<(), Failure> {
@@ -54,4 +42,13 @@ impl Store {
         )
         .await
     }
+}
+
+/// Binds its name and its setup.
+pub(super) fn with_preset(statement: rows::Statement, preset: &Preset) -> Result<rows::Statement, Failure> {
+    let name = one_line(&preset.name, MAX_NAME_CHARS);
+    if name.is_empty() {
+        return Err(Failure::new(Code::BadRequest, "The preset has no name. Give it one."));
+    }
+    Ok(statement.bind(name).bind(rows::to_json(&preset.setup).map_err(storage_failure)?))
 }

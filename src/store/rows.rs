@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use sqlx::Row;
 use sqlx::any::{AnyArguments, AnyRow};
 
+use crate::chat::history::Preset;
 use crate::chat::{Message, Role, Summary};
 
 /// A query for rows that [`message`] reads, from `messages m`.
@@ -55,6 +56,10 @@ pub fn summary(row: AnyRow) -> sqlx::Result<Summary> {
         folder: row.try_get(7)?,
         comparing: row.try_get::<i64, _>(8)? != 0,
     })
+}
+
+pub fn preset(row: AnyRow) -> sqlx::Result<Preset> {
+    Ok(Preset { name: row.try_get(0)?, setup: from_json(row.try_get(1)?)? })
 }
 
 pub fn to_json(value: &impl Serialize) -> sqlx::Result<String> {

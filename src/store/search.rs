@@ -1,30 +1,22 @@
-//! Search, on SQLite's FTS5. Messages are indexed after they are stored, so that no answer waits for it.
+//! Search of titles and messages.
 
 use std::cmp::Reverse;
 
-use sqlx::{AnyConnection, AssertSqlSafe};
+use sqlx::AssertSqlSafe;
 
+use super::index::{self, visible_text};
 use super::listing::bad_cursor;
 use super::rows::{self, select_summaries};
 use super::terms::{self, Phrase};
 use super::{Store, storage_failure};
 use crate::chat::history::{ConversationList, Listed};
-use crate::chat::{Code, Failure, Part};
+use crate::chat::{Code, Failure};
 
 const MAX_QUERY_BYTES: usize = 500;
 /// For one page: so many chats by their titles, and so many by their messages.
 const HITS: usize = 20;
 /// Bounds the work for a word that is everywhere: so many of its matches are put in order at a time.
 const CANDIDATES: i64 = 4000;
-/// Bounds how long the writer is kept from answers.
-const INDEX_BATCH: i64 = 100;
-
-macro_rules! from_unindexed {
-    () => {
-        "FROM search_entries e CROSS JOIN messages m ON m.id = e.message_id
-        WHERE e.id > COALESCE((SELECT rowid FROM search ORDER BY rowid DESC LIMIT 1), 0) ORDER BY e.id"
-    };
-}
 
 /// Where a page begins.
 #[derive(Clone, Copy)]
@@ -86,19 +78,23 @@ impl Store {
         phrases: &[Phrase],
         cursor: &mut Cursor,
     ) -> Result<Vec<Listed>, Failure> {
-        let quoted = |phrase: &Phrase| format!("\"{}\"{} ", phrase.terms, if phrase.is_open { "*" } else { "" });
+        let (condition, wanted) = index::condition(self.engine, phrases);
         // The index is in the order of storing, which after an import is not that of time.
-        let chats: Vec<(i64, String, String, i64)> = sqlx::query_as(
+        let chats: Vec<(i64, String, String, i64)> = sqlx::query_as(AssertSqlSafe(format!(
             "WITH found AS MATERIALIZED (
-                SELECT e.id, e.conversation_id, e.message_id, c.updated_at
-                FROM search CROSS JOIN search_entries e ON e.id = search.rowid CROSS JOIN conversations c ON c.id = e.conversation_id
-                WHERE search MATCH $1 AND search.rowid < $2 AND c.user_id = $3 AND c.deleted_at IS NULL
+                SELECT e.id, e.conversation_id, c.updated_at FROM search CROSS JOIN search_entries e CROSS JOIN conversations c
+                WHERE {condition} AND search.rowid < $2 AND e.id = search.rowid AND c.id = e.conversation_id
+                    AND c.user_id = $3 AND c.deleted_at IS NULL
                     AND e.message_id NOT IN (SELECT id FROM messages WHERE deleted_at >= 0)
-                ORDER BY search.rowid DESC LIMIT $4)
-            SELECT MAX(id), conversation_id, message_id, (SELECT CASE COUNT(*) WHEN $4 THEN MIN(id) ELSE 0 END FROM found)
-            FROM found GROUP BY conversation_id ORDER BY updated_at DESC, 1 DESC LIMIT $5 OFFSET $6",
-        )
-        .bind(phrases.iter().map(quoted).collect::<String>())
+                ORDER BY search.rowid DESC LIMIT $4),
+            page AS (SELECT MAX(id) AS id, updated_at FROM found GROUP BY conversation_id, updated_at
+                ORDER BY updated_at DESC, 1 DESC LIMIT $5 OFFSET $6)
+            SELECT e.id, e.conversation_id, e.message_id, (SELECT CASE COUNT(*) WHEN $4 THEN MIN(id) ELSE 0 END FROM found)
+            FROM page CROSS JOIN search_entries e WHERE e.id = page.id ORDER BY page.updated_at DESC, 1 DESC"
+        )))
+        // PostgreSQL must plan for the words: a rare one wants the index, and a common one the newest rows.
+        .persistent(false)
+        .bind(wanted)
         .bind(cursor.before)
         .bind(user)
         .bind(CANDIDATES)
@@ -135,57 +131,9 @@ impl Store {
         let sql =
             format!("{sql}{conditions} ORDER BY c.updated_at DESC, c.id DESC LIMIT {} OFFSET {skipped}", HITS + 1);
         let mut query = sqlx::query(AssertSqlSafe(sql)).bind(user);
-        for Phrase { terms, is_open } in phrases {
-            query = query.bind(format!("%{terms}{}%", if *is_open { "" } else { " " }));
+        for phrase in phrases {
+            query = query.bind(phrase.pattern());
         }
         query.try_map(|row| rows::summary(row).map(Listed::from)).fetch_all(&self.pool).await.map_err(storage_failure)
     }
-
-    pub async fn index_all(&self) -> Result<(), Failure> {
-        while self.index_some().await? {}
-        Ok(())
-    }
-
-    /// Says whether there was anything to index.
-    async fn index_some(&self) -> Result<bool, Failure> {
-        let waiting = sqlx::query(concat!("SELECT 1 ", from_unindexed!(), " LIMIT 1")).fetch_optional(&self.pool).await;
-        if waiting.map_err(storage_failure)?.is_none() {
-            return Ok(false);
-        }
-        self.writer.write(|connection| Box::pin(index_batch(connection))).await.map(|()| true)
-    }
-}
-
-async fn index_batch(connection: &mut AnyConnection) -> sqlx::Result<()> {
-    let query = sqlx::query_as(concat!("SELECT e.id, m.parts ", from_unindexed!(), " LIMIT $1"));
-    let entries: Vec<(i64, String)> = query.bind(INDEX_BATCH).fetch_all(&mut *connection).await?;
-    if entries.is_empty() {
-        return Ok(());
-    }
-    let sql = format!("INSERT INTO search (rowid, terms) VALUES {}", rows::placeholders(entries.len(), 2));
-    let mut insert = sqlx::query(AssertSqlSafe(sql)).persistent(false);
-    for (id, parts) in entries {
-        // One damaged message must not keep all later ones out.
-        insert =
-            insert.bind(id).bind(terms::of(&visible_text(&rows::from_json::<Vec<Part>>(&parts).unwrap_or_default())));
-    }
-    insert.execute(connection).await.map(drop)
-}
-
-/// For a message whose text has changed.
-pub(super) async fn index_again(connection: &mut AnyConnection, chat: &str, message: &str) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM search_entries WHERE message_id = $1").bind(message).execute(&mut *connection).await?;
-    let insert = sqlx::query("INSERT INTO search_entries (conversation_id, message_id) VALUES ($1, $2)");
-    insert.bind(chat).bind(message).execute(connection).await.map(drop)
-}
-
-/// Never reasoning, which may be hidden.
-fn visible_text(parts: &[Part]) -> String {
-    let pieces = parts.iter().flat_map(|part| match part {
-        Part::Text(text) => [&**text, ""],
-        Part::File(file) => [&file.name, "\n"],
-        Part::ToolCall(_) => ["\n", ""],
-        _ => ["", ""],
-    });
-    pieces.collect()
 }

@@ -58,7 +58,7 @@ impl Store {
     pub async fn snapshot(&self, token: &str) -> Result<Snapshot, Failure> {
         let query = sqlx::query_as::<_, (String, String, i64, String)>(
             "SELECT c.user_id, s.title, s.created_at, s.messages FROM shares s JOIN conversations c ON c.id = s.conversation_id
-            WHERE s.token = $1 AND c.deleted_at IS NULL",
+            JOIN users u ON u.id = c.user_id WHERE s.token = $1 AND c.deleted_at IS NULL AND u.disabled = 0",
         );
         let found = query.bind(token).fetch_optional(&self.pool).await.map_err(storage_failure)?;
         let (user, title, created_at, messages) =

@@ -78,6 +78,13 @@ pub struct Phrase {
     pub is_open: bool,
 }
 
+impl Phrase {
+    /// For LIKE, on terms with a space after them.
+    pub fn pattern(&self) -> String {
+        format!("%{}{}%", self.terms, if self.is_open { "" } else { " " })
+    }
+}
+
 pub fn phrases(query: &str) -> Vec<Phrase> {
     let phrase = |word: &str| {
         let (mut terms, mut last) = (of(word), word.chars().rev().map(kind));

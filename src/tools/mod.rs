@@ -66,7 +66,7 @@ impl Tools {
 
     /// A name with a server's prefix counts even while the server lacks the tool.
     pub fn knows(&self, name: &str) -> bool {
-        self.built_in.find(name).is_ok() || self.servers.has_prefix_of(name)
+        self.built_in.find(name).is_ok() || self.servers.server_of(name).is_some()
     }
 
     /// Also names the servers that cannot offer what is wanted of them. It never waits for one.

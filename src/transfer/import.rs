@@ -184,17 +184,21 @@ impl Import {
         Ok(chat.map(|chat| self.batch.push(chat)))
     }
 
-    /// A chat from our own archive keeps its ids, unless another user here has them.
+    /// A chat from our own archive keeps its ids, unless another user here has any.
     fn adopt(&self, mut chat: Conversation, assets: &mut Option<Package>) -> Result<Conversation, Failure> {
-        let is_taken = self.runtime.block_on(self.store.is_anothers(&self.user, &chat.summary.id))?;
+        let file_id = |file: &FileInfo| {
+            uuid::Uuid::try_parse(&file.id).map_or_else(|_| derived_id(&[&self.user, &file.id]), |id| id.to_string())
+        };
+        let inner = chat.messages.iter().flat_map(|message| message.files().map(file_id).chain([message.id.clone()]));
+        let ids: Vec<_> = inner.chain([chat.summary.id.clone()]).collect();
+        let is_taken = self.runtime.block_on(self.store.is_anothers(&self.user, &ids))?;
         let own =
             |id: &mut String| *id = if is_taken && !id.is_empty() { derived_id(&[&self.user, id]) } else { id.clone() };
         [&mut chat.summary.id, &mut chat.summary.current_id].into_iter().for_each(own);
         for message in &mut chat.messages {
             [&mut message.id, &mut message.conversation_id].into_iter().chain(&mut message.parent_id).for_each(own);
             let mut restore = |file: &FileInfo| {
-                let mut id = uuid::Uuid::try_parse(&file.id)
-                    .map_or_else(|_| derived_id(&[&self.user, &file.id]), |id| id.to_string());
+                let mut id = file_id(file);
                 own(&mut id);
                 self.add_file(
                     &Attachment { name: file.name.clone(), content: Content::Asset(file.id.clone()) },

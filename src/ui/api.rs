@@ -14,7 +14,7 @@ use web_sys::{
 
 use crate::chat::api::*;
 use crate::chat::connecting::{Connected, ConnectionRequest, InstallRequest, Overview};
-use crate::chat::{Catalog, Cost, Failure, FileInfo, ServerInfo, json};
+use crate::chat::{Catalog, Cost, Failure, FileInfo, ServerInfo, json, probe};
 
 thread_local! {
     /// The build of the server that answered last.
@@ -29,10 +29,6 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
-
-pub async fn sign_in(token: String) -> Result<()> {
-    post("/api/sign-in", &SignInRequest { token }, None).await.map(drop)
-}
 
 pub async fn catalog() -> Result<Catalog> {
     get("/api/catalog?quick=true").await
@@ -75,6 +71,11 @@ pub async fn cost(conversation: &str) -> Result<Cost> {
 /// HTML that the server has rendered.
 pub async fn part(name: &str) -> Result<String> {
     text(fetch(&format!("/api/parts/{name}"), &RequestInit::new()).await?).await
+}
+
+/// That of a page that the server renders whole.
+pub async fn content(path: &str) -> Result<String> {
+    text(fetch(&format!("{path}?content"), &RequestInit::new()).await?).await
 }
 
 /// `call` is a method and a path.
@@ -171,13 +172,24 @@ pub fn leave(page: &str) {
 }
 
 pub async fn feed(page: &str, request: &FeedRequest, abort: &AbortSignal) -> Result<Chunks> {
-    let body = post(&format!("/api/pages/{page}/feed"), request, Some(abort)).await?.body().ok_or(Error::Network)?;
-    Ok(Chunks(body.get_reader().unchecked_into()))
+    Chunks::of(&post(&format!("/api/pages/{page}/feed"), request, Some(abort)).await?)
+}
+
+/// The doctor's test stream, with the encoding that it came in.
+pub async fn probe(abort: &AbortSignal) -> Result<(String, Chunks)> {
+    let request = RequestInit::new();
+    request.set_signal(Some(abort));
+    let response = fetch(probe::PATH, &request).await?;
+    Ok((response.headers().get("content-encoding").ok().flatten().unwrap_or_default(), Chunks::of(&response)?))
 }
 
 pub struct Chunks(ReadableStreamDefaultReader);
 
 impl Chunks {
+    fn of(response: &Response) -> Result<Self> {
+        Ok(Self(response.body().ok_or(Error::Network)?.get_reader().unchecked_into()))
+    }
+
     /// Raw bytes, which may end inside a character.
     pub async fn next(&self) -> Result<Option<Vec<u8>>> {
         let read: ReadableStreamReadResult =

@@ -28,6 +28,10 @@ impl Storage {
         self.open().and_then(|storage| storage.get_item(key).ok()?).unwrap_or_default()
     }
 
+    pub fn clear(self) {
+        let _ = self.open().map(|storage| storage.clear());
+    }
+
     /// An empty value removes the key.
     pub fn set(self, key: &str, value: &str) {
         let write = |storage: web_sys::Storage| {

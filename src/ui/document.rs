@@ -10,7 +10,10 @@ const SCROLL_TO_END: &str = "document.querySelector('.scroller')?.scrollTo(0, 1e
 
 pub fn document(options: LeptosOptions, boot: Boot) -> impl IntoView {
     let chat = if let Page::Chat(data) = &boot.page { data.branch.as_ref() } else { None };
-    let title = super::text::window_title(chat.map(|branch| &branch.summary));
+    let title = match &boot.page {
+        Page::Panel(panel) => panel.title.clone(),
+        _ => super::text::window_title(chat.map(|branch| &branch.summary)),
+    };
     let scroll_to_end = chat.map(|_| view! { <script nonce=use_nonce() inner_html=SCROLL_TO_END></script> });
     // Nothing in a script element is escaped, so no `<` may be left that could end it.
     let data = serde_json::to_string(&boot).unwrap_or_default().replace('<', "\\u003c");

@@ -3,6 +3,7 @@
 mod api;
 mod browser;
 mod components;
+mod doctor;
 #[cfg(feature = "ssr")]
 mod document;
 mod figures;
@@ -25,7 +26,7 @@ pub use preferences::Preferences;
 use crate::chat::api::Branch;
 use crate::chat::connecting::Overview;
 use crate::chat::{Catalog, Failure};
-use components::{ChatPage, ProblemPage, SetupPage, SignInPage};
+use components::{ChatPage, PanelPage, ProblemPage, SetupPage};
 
 /// The id of the element that carries [`Boot`] to the browser.
 pub const BOOT_ID: &str = "boot";
@@ -44,8 +45,17 @@ pub struct Boot {
 pub enum Page {
     Chat(Box<ChatData>),
     Setup(Overview),
-    SignIn,
+    Panel(Panel),
     Problem(Failure),
+}
+
+/// A page that only the server renders. The browser has it already.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Panel {
+    #[serde(skip)]
+    pub title: String,
+    #[serde(skip)]
+    pub html: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +65,9 @@ pub struct ChatData {
     pub sidebar: String,
     #[serde(skip)]
     pub has_chats: bool,
+    pub is_owner: bool,
+    /// Whether a chat can be temporary.
+    pub has_temporary: bool,
     /// Of the user's chats, for the feed.
     pub version: String,
     /// `None` for a new chat.
@@ -72,7 +85,7 @@ pub fn app(boot: Boot) -> AnyView {
             view! { <ChatPage sidebar /> }.into_any()
         }
         Page::Setup(overview) => view! { <SetupPage overview /> }.into_any(),
-        Page::SignIn => view! { <SignInPage /> }.into_any(),
+        Page::Panel(panel) => view! { <PanelPage html=panel.html /> }.into_any(),
         Page::Problem(failure) => view! { <ProblemPage failure /> }.into_any(),
     }
 }

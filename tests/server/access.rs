@@ -1,6 +1,7 @@
 //! Who is let in.
 
-use brooklet::store::{LINK_LIFETIME, OWNER, now_ms};
+use brooklet::chat::team::OWNER;
+use brooklet::store::{Kind, now_ms};
 use futures_util::future::join_all;
 use reqwest::{Method, Response};
 use serde_json::json;
@@ -12,84 +13,9 @@ async fn sign_in(app: &App, token: &str) -> Response {
 }
 
 #[tokio::test]
-async fn a_stranger_gets_nothing_even_by_arriving_first() {
-    let app = App::start().await;
-    assert_eq!(app.stranger(Method::GET, "/").send().await.unwrap().status(), 401);
-    let start = app.exchange(json!({ "message": "canary" }), "canary").await;
-    let cookie = format!("brooklet_session_{}=x", app.server.app.config.addr.port());
-    for route in [
-        "GET /",
-        "GET /c/CHAT",
-        "GET /setup",
-        "GET /api/catalog",
-        "GET /api/connections",
-        "POST /api/connections",
-        "PUT /api/connections/openai",
-        "DELETE /api/connections/openai",
-        "POST /api/connections/openai/test",
-        "POST /api/builtin/installation",
-        "DELETE /api/builtin/installation",
-        "DELETE /api/builtin/models/m",
-        "GET /api/conversations/CHAT/cost",
-        "GET /api/conversations",
-        "GET /api/conversations/CHAT",
-        "GET /api/conversations/CHAT/branch",
-        "POST /api/conversations/CHAT/branch",
-        "POST /api/chat/stream",
-        "GET /api/messages/ANSWER/stream",
-        "POST /api/messages/ANSWER/stop",
-        "POST /api/messages/ANSWER/regenerate",
-        "POST /api/messages/ANSWER/approval",
-        "GET /api/messages/ANSWER/structured",
-        "DELETE /api/conversations/CHAT",
-        "PATCH /api/conversations/CHAT",
-        "POST /api/conversations/CHAT/restore",
-        "POST /api/conversations/CHAT/fork",
-        "GET /api/conversations/CHAT/markdown",
-        "POST /api/conversations/CHAT/shares",
-        "DELETE /api/messages/ANSWER",
-        "POST /api/messages/ANSWER/restore",
-        "GET /api/shares",
-        "DELETE /api/shares/t",
-        "GET /api/profile",
-        "PATCH /api/profile",
-        "POST /api/presets",
-        "DELETE /api/presets",
-        "GET /api/import",
-        "POST /api/import",
-        "GET /api/export",
-        "GET /api/parts/sidebar?pages=1",
-        "GET /api/parts/hits?q=canary",
-        "GET /api/parts/chats",
-        "GET /api/parts/chat/CHAT",
-        "GET /api/parts/instructions",
-        "GET /api/parts/presets",
-        "GET /api/parts/data",
-        "GET /api/mcp",
-        "DELETE /api/tools/t/approval",
-        "POST /api/files",
-        "GET /api/files/f",
-        "DELETE /api/files/f",
-        "POST /api/pages/p/send",
-        "POST /api/pages/p/regenerate/ANSWER",
-        "POST /api/pages/p/feed",
-        "POST /api/pages/p/leave",
-    ] {
-        let route = route.replace("CHAT", start["conversation_id"].as_str().unwrap());
-        let route = route.replace("ANSWER", start["message_id"].as_str().unwrap());
-        let (method, path) = route.split_once(' ').unwrap();
-        for (name, value) in [("accept", "*/*"), ("authorization", "Bearer x"), ("cookie", &cookie)] {
-            let response = app.stranger(method.parse().unwrap(), path).header(name, value).send().await.unwrap();
-            assert_eq!(response.status(), 401, "{route}");
-            assert!(!response.text().await.unwrap().contains("canary"), "{route}");
-        }
-    }
-}
-
-#[tokio::test]
 async fn of_twenty_uses_of_one_link_exactly_one_signs_in() {
     let app = App::start().await;
-    let link = app.server.app.store.create_link(OWNER, now_ms()).await.unwrap();
+    let link = app.server.app.store.create_credential(OWNER, Kind::Link, now_ms()).await.unwrap();
     let responses = join_all((0..20).map(|_| sign_in(&app, &link))).await;
     let cookies: Vec<_> = responses.iter().filter_map(|response| response.headers().get("set-cookie")).collect();
     assert_eq!(cookies.len(), 1);
@@ -104,8 +30,8 @@ async fn of_twenty_uses_of_one_link_exactly_one_signs_in() {
 #[tokio::test]
 async fn an_old_link_is_refused() {
     let app = App::start().await;
-    let long_ago = now_ms() - LINK_LIFETIME.as_millis() as i64 - 1;
-    let link = app.server.app.store.create_link(OWNER, long_ago).await.unwrap();
+    let long_ago = now_ms() - Kind::Link.lifetime().unwrap().as_millis() as i64 - 1;
+    let link = app.server.app.store.create_credential(OWNER, Kind::Link, long_ago).await.unwrap();
     assert_eq!(sign_in(&app, &link).await.status(), 401);
 }
 

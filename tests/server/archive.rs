@@ -2,11 +2,12 @@
 
 use std::io::{Cursor, Read};
 
+use brooklet::chat::team::OWNER;
 use brooklet::chat::{
     CallState, Conversation, Message, Notice, Outcome, Part, Reasoning, Role, Setup, Source, Status, Summary, ToolCall,
     ToolResult, Usage,
 };
-use brooklet::store::{OWNER, new_id};
+use brooklet::store::new_id;
 use serde_json::{Value, json};
 
 use crate::harness::{App, hello, samples};

@@ -1,8 +1,9 @@
 //! Uploading, reading, serving and deleting files.
 
 use brooklet::chat::FileInfo;
+use brooklet::chat::team::OWNER;
 use brooklet::files::MAX_TEXT_BYTES;
-use brooklet::store::{OWNER, UNSENT_LIFETIME, now_ms};
+use brooklet::store::{UNSENT_LIFETIME, now_ms};
 use image::ImageFormat;
 use serde_json::json;
 

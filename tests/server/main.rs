@@ -3,9 +3,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod accounts;
+mod allowances;
 mod approval;
 mod archive;
 mod attachments;
+mod backups;
 mod branches;
 #[cfg(feature = "builtin")]
 mod builtin;
@@ -22,15 +25,20 @@ mod importing;
 mod leaving;
 mod limits;
 mod mcp;
+mod oidc;
+mod operations;
 mod options;
 mod pages;
 mod process;
 mod protocols;
 mod recordings;
+mod replicas;
 mod retries;
+mod routes;
 mod search;
 mod sharing;
 mod sources;
 mod streaming;
 mod structured;
+mod team;
 mod tools;

@@ -3,67 +3,11 @@
 #![cfg(unix)]
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
 
 use reqwest::Method;
 use serde_json::json;
-use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
 
-use crate::harness::{
-    Client, Events, KEY, McpServer, Provider, TOKEN, environment, fragment, hello, pause, refusal, reply, soon,
-};
-
-struct Home {
-    provider: Provider,
-    data: TempDir,
-}
-
-struct Process {
-    child: Child,
-    client: Client,
-    link: String,
-    _output: Lines<BufReader<ChildStdout>>,
-}
-
-impl Home {
-    async fn new() -> Self {
-        Self { provider: Provider::start().await, data: TempDir::new().unwrap() }
-    }
-
-    fn command(&self, settings: &[(&str, &str)]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_brooklet"));
-        command.env_clear().envs(environment(&self.provider, &self.data, settings)).current_dir(&self.data);
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        command
-    }
-
-    async fn serve(&self, settings: &[(&str, &str)]) -> Process {
-        let mut child = self.command(settings).spawn().unwrap();
-        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
-        loop {
-            if let Some(link) = soon(output.next_line()).await.unwrap().unwrap().trim().strip_prefix("Open ") {
-                let client = Client::new(link.split_once("/sign-in#").unwrap().0);
-                return Process { child, client, link: link.into(), _output: output };
-            }
-        }
-    }
-}
-
-impl Process {
-    async fn terminate(&self) {
-        let kill = format!("kill -TERM {}", self.child.id().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
-    }
-
-    /// Gives the log.
-    async fn exits_cleanly(self) -> String {
-        let output = soon(self.child.wait_with_output()).await.unwrap();
-        assert_eq!(output.status.code(), Some(0));
-        String::from_utf8(output.stderr).unwrap()
-    }
-}
+use crate::harness::{Events, Home, KEY, McpServer, Process, TOKEN, fragment, hello, pause, refusal, reply, soon};
 
 #[tokio::test]
 async fn the_printed_links_sign_in_and_the_data_is_private() {
@@ -88,7 +32,7 @@ async fn a_start_that_cannot_work_says_why() {
     for (settings, words) in [
         (&[("BROOKLET_ADDR", process.client.url.trim_prefix("http://"))][..], "BROOKLET_ADDR"),
         (&[("BROOKLET_GRACE", "soon")], "BROOKLET_GRACE"),
-        (&[], "BROOKLET_DATA_DIR"),
+        (&[], "another Brooklet is serving"),
     ] {
         let output = soon(home.command(settings).output()).await.unwrap();
         let said = String::from_utf8(output.stderr).unwrap();
@@ -198,10 +142,6 @@ async fn after_a_crash_a_call_that_had_begun_is_known_and_is_not_made_again() {
 async fn the_commands_import_and_export_beside_a_running_server() {
     let (home, other) = (Home::new().await, Home::new().await);
     let process = home.serve(&[]).await;
-    let run = async |home: &Home, arguments: &[&str]| {
-        let output = soon(home.command(&[]).args(arguments).output()).await.unwrap();
-        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-    };
     let export =
         json!([{ "uuid": "a", "chat_messages": [{ "sender": "human", "text": "Needle" }] }, { "title": "Bad" }]);
     std::fs::write(home.data.path().join("in.json"), export.to_string()).unwrap();
@@ -209,19 +149,19 @@ async fn the_commands_import_and_export_beside_a_running_server() {
     let page = json!({ "answers": [], "follow": true, "version": "" });
     let mut feed = Events::new(process.client.post("/api/pages/p/feed", page).await);
     feed.until("changed").await;
-    assert_eq!(run(&home, &["import", "in.json"]).await, (true, report.into()));
+    assert_eq!(home.run(&[], &["import", "in.json"]).await, (true, report.into()));
     let chat = process.client.json("/api/conversations").await["conversations"][0]["id"].take();
     assert_eq!(feed.until("changed").await, json!([chat]));
     assert_eq!(process.client.titles("q=needle").await, ["Needle"]);
 
     let archive = home.data.path().join("out.zip");
-    assert!(run(&home, &["export", "out.zip"]).await.0);
+    assert!(home.run(&[], &["export", "out.zip"]).await.0);
     assert_eq!(archive.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert!(run(&other, &["import", archive.to_str().unwrap()]).await.1.starts_with("1 imported"));
+    assert!(other.run(&[], &["import", archive.to_str().unwrap()]).await.1.starts_with("1 imported"));
     for (arguments, why) in
         [(["export", "out.zip"], "exists already"), (["import", "none.zip"], "cannot read none.zip")]
     {
-        let (succeeded, said) = run(&home, &arguments).await;
+        let (succeeded, said) = home.run(&[], &arguments).await;
         assert!(!succeeded && said.contains(why), "{said}");
     }
 }

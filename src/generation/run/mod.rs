@@ -14,11 +14,12 @@ use serde_json::json;
 use super::answer::Cause;
 use super::tally::Tally;
 use super::target::Target;
+use super::ticket::Ticket;
 use super::{Answer, Generations, structured};
 use crate::chat::{Billing, CallState, Code, Failure, Message, Notice, Outcome, Part, Source, Status, ToolCall};
 use crate::providers::transcript::Echo;
 use crate::providers::{Call, Extras, Output, Report};
-use crate::store::{Parent, Turn};
+use crate::store::{Charge, Parent, Turn};
 use crate::tools::{Accumulator, Schema, Toolbox};
 
 pub const MAX_TOOL_ROUNDS: usize = 25;
@@ -38,6 +39,7 @@ pub(super) struct Run<'a> {
     answer: &'a Answer,
     target: Target,
     equipment: Equipment,
+    ticket: Ticket,
     call: Option<Box<dyn Call>>,
     /// Of the last call's prompt.
     fingerprint: String,
@@ -52,7 +54,13 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(generations: &'a Generations, answer: &'a Answer, target: Target, equipment: Equipment) -> Self {
+    pub fn new(
+        generations: &'a Generations,
+        answer: &'a Answer,
+        target: Target,
+        equipment: Equipment,
+        ticket: Ticket,
+    ) -> Self {
         let (call, fingerprint, outputs, fragments, round_has_text, source_urls, calls_made, instructions) =
             Default::default();
         let tally = Tally::new();
@@ -61,6 +69,7 @@ impl<'a> Run<'a> {
             answer,
             target,
             equipment,
+            ticket,
             call,
             fingerprint,
             outputs,
@@ -95,27 +104,31 @@ impl<'a> Run<'a> {
             Err(Cause::Stop) => (Status::Stopped, "stop", None),
             Err(Cause::NoViewer) => (Status::Interrupted, "no_viewer", None),
             Err(Cause::Shutdown) => (Status::Interrupted, "shutdown", None),
+            Err(Cause::LeaseLost) => (Status::Interrupted, "lease", None),
         };
         self.store(status, ended_by, error).await;
     }
 
-    async fn store(&self, status: Status, ended_by: &str, error: Option<Failure>) {
+    async fn store(&mut self, status: Status, ended_by: &str, error: Option<Failure>) {
         let store = &self.generations.store;
         let mut message = self.answer.message().clone();
         let mut outcome = Outcome { error, done: self.tally.done(status, &self.target.model) };
         message.outcome = Some(outcome.clone());
-        let mut stored = store.finish(&message).await;
+        let charge = Charge::new(&self.answer.user, message.author(), &outcome.done);
+        let mut stored = store.finish(&message, charge.clone()).await;
         // Viewers must never be told "complete" of an answer that is not on disk.
         if let Err(failure) = &stored {
             (outcome.error, outcome.done.status) = (Some(failure.clone()), Status::Failed);
             message.outcome = Some(outcome.clone());
         }
         self.tally.log(&message, &outcome, ended_by);
+        self.generations.metrics.count(message.author().0, &outcome.done, ended_by);
         self.answer.end(outcome);
         while stored.is_err() {
             tokio::time::sleep(SAVE_RETRY).await;
-            stored = store.finish(&message).await;
+            stored = store.finish(&message, charge.clone()).await;
         }
+        self.ticket.settled();
     }
 
     async fn converse(&mut self, turn: Arc<Turn>) -> Result<(), Failure> {
@@ -185,6 +198,9 @@ impl<'a> Run<'a> {
             schema,
             ..Extras::default()
         };
+        self.target.fit(history, self.answer, &extras);
+        let (earlier, earlier_bytes) = (self.tally.spent(), self.tally.bytes);
+        self.ticket.cover(&self.target, earlier, None).await?;
         let (call, fingerprint) = self.target.call(self.generations, history, self.answer, extras).await?;
         (self.call, self.fingerprint) = (Some(call), fingerprint);
         while let Some(call) = &mut self.call {
@@ -193,6 +209,7 @@ impl<'a> Run<'a> {
             if !more? {
                 break;
             }
+            self.ticket.cover(&self.target, earlier, Some(self.tally.bytes - earlier_bytes)).await?;
         }
         self.close_call()
     }

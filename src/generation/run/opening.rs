@@ -58,7 +58,8 @@ impl Run<'_> {
         }
     }
 
-    /// The model's own list, or else the common one. No model is asked that the operator has not listed.
+    /// The model's own list, or else the common one. No model is asked that the operator has not listed,
+    /// or that the user may not use.
     fn fallbacks(&self) -> Vec<Target> {
         let Target { connection, model, facts, .. } = &self.target;
         let names = facts.fallbacks.as_ref().unwrap_or(&self.generations.policy.fallbacks);
@@ -70,6 +71,7 @@ impl Run<'_> {
         names
             .iter()
             .filter(|name| (&name.connection, &name.model) != (&connection.id, model))
+            .filter(|name| self.ticket.account.may_use_model(&name.connection, &name.model))
             .filter_map(target)
             .collect()
     }
@@ -83,7 +85,9 @@ impl Run<'_> {
 }
 
 fn with_its_wait(mut failure: Failure) -> Failure {
-    if let Some(seconds) = failure.retry_after.map(|wait| wait.as_secs()).filter(|&seconds| seconds > 1) {
+    if let Some(seconds) = failure.retry_after.map(|wait| wait.as_secs()).filter(|&seconds| seconds > 1)
+        && failure.code != Code::BudgetSpent
+    {
         failure.message += &format!(" It asks for a wait of {seconds} s.");
     }
     failure

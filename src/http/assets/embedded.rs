@@ -8,8 +8,7 @@ use axum::routing::get;
 use leptos::config::LeptosOptions;
 
 use crate::chat::Failure;
-use crate::http::access;
-use crate::http::extract::Path;
+use crate::http::extract::{Path, text};
 
 /// Changes with the files' content, so that browsers may keep them for ever.
 pub const ROOT: &str = concat!("/assets/", env!("SITE_BUILD_ID"));
@@ -32,7 +31,7 @@ async fn serve(Path(path): Path<String>, headers: HeaderMap) -> Result<Response,
         (VARY, "accept-encoding"),
     ];
 
-    let accepted = access::text(&headers, ACCEPT_ENCODING).unwrap_or_default();
+    let accepted = text(&headers, ACCEPT_ENCODING).unwrap_or_default();
     let compressed = [("br", "br"), ("gzip", "gz")]
         .into_iter()
         .filter(|(encoding, _)| accepted.split(',').any(|name| name.trim() == *encoding))

@@ -62,8 +62,9 @@ impl Servers {
         join_all(supervisors).await;
     }
 
-    pub(super) fn has_prefix_of(&self, name: &str) -> bool {
-        self.all.iter().any(|server| name.starts_with(&server.prefix))
+    /// The name of the server whose prefix a tool's name has.
+    pub fn server_of(&self, tool: &str) -> Option<&str> {
+        self.all.iter().find(|server| tool.starts_with(&server.prefix)).map(|server| &*server.declaration.name)
     }
 
     pub(super) fn wildcards(&self) -> Vec<String> {

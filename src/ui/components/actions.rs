@@ -8,12 +8,11 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use serde_json::{Map, Value};
-use wasm_bindgen::JsCast;
-use web_sys::{Element, HtmlInputElement, MouseEvent};
+use serde_json::Value;
+use web_sys::{Element, MouseEvent};
 
-use super::copy_from;
 use super::dialogs::Dialogs;
+use super::{copy_from, forms};
 use crate::chat::Summary;
 use crate::chat::json;
 use crate::ui::api;
@@ -55,14 +54,7 @@ fn follow(session: Session, dialogs: Dialogs, event: &MouseEvent, link: &Element
 }
 
 pub fn on_submit(session: Session, dialogs: Dialogs, event: &web_sys::Event) -> Option<()> {
-    let form = Some(event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
-    event.prevent_default();
-    let (fields, mut body) = (form.query_selector_all("[name]").ok()?, Map::new());
-    for field in
-        (0..fields.length()).filter_map(|index| fields.item(index)).map(JsCast::unchecked_into::<HtmlInputElement>)
-    {
-        body.insert(field.name(), field.value().into());
-    }
+    let (form, mut body) = forms::submitted(event)?;
     if form.has_attribute("data-with-setup") {
         let setup = serde_json::to_string(&session.setup.get_untracked()).ok()?;
         body.insert("setup".into(), json::parse(&setup)?);

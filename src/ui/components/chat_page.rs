@@ -106,7 +106,7 @@ fn chat_button(session: Session) -> AnyView {
         return_focus();
     };
     view! {
-        <button type="button" class="icon ghost" aria-label=texts.temporary title=texts.temporary
+        <button type="button" class="icon ghost" aria-label=texts.temporary title=texts.temporary hidden=!session.has_temporary
             aria-pressed=move || if is_on.get() { "true" } else { "false" } on:click=toggle></button>
     }
     .into_any()

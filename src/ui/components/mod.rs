@@ -8,12 +8,14 @@ mod composer;
 mod details;
 mod dialogs;
 mod editor;
+mod forms;
 mod live_markdown;
 mod message;
 mod model_picker;
 mod notices;
 mod options;
-mod plain_pages;
+mod panel_page;
+mod problem_page;
 mod progress;
 mod results;
 mod selection;
@@ -28,7 +30,8 @@ mod welcome;
 use leptos::prelude::*;
 
 pub use chat_page::ChatPage;
-pub use plain_pages::{ProblemPage, SignInPage};
+pub use panel_page::PanelPage;
+pub use problem_page::ProblemPage;
 #[cfg(feature = "ssr")]
 pub use results::source_list;
 pub use setup::SetupPage;
@@ -74,12 +77,19 @@ fn untrusted(text: &str) -> AnyView {
     view! { <span inner_html=crate::markdown::escape(text)></span> }.into_any()
 }
 
-/// Flashes a tick on the button that was clicked.
 fn copy_from(button: &web_sys::Element, text: &str, session: super::state::Session) {
-    if super::browser::copy(text) {
+    if copy_with_tick(button, text) {
         session.announcement.set(session.texts.copied);
+    }
+}
+
+/// Flashes a tick on the button that was clicked. Says whether it worked.
+fn copy_with_tick(button: &web_sys::Element, text: &str) -> bool {
+    let is_copied = super::browser::copy(text);
+    if is_copied {
         let button = button.clone();
         let _ = button.set_attribute("data-copied", "");
         gloo_timers::callback::Timeout::new(1500, move || drop(button.remove_attribute("data-copied"))).forget();
     }
+    is_copied
 }

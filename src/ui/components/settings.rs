@@ -47,7 +47,8 @@ pub fn Settings() -> impl IntoView {
                 <span>{texts.keep_answering}<small>{texts.keep_answering_hint}</small></span>
             </label>
             {sheet_button("chip", texts.instructions, "instructions")}
-            <a class="chip" href="/setup">{texts.manage_connections}</a>
+            <a class="chip" href="/setup" hidden=!session.is_owner>{texts.manage_connections}</a>
+            <a class="chip" href="/account">{texts.account}</a>
             <h2>{texts.shortcuts}</h2>
             <dl>{shortcuts.map(|(action, keys)| view! { <div><dt>{action}</dt><dd><kbd>{keys}</kbd></dd></div> })}</dl>
         </div>

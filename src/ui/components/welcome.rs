@@ -10,7 +10,7 @@ pub fn Welcome() -> impl IntoView {
     let session = session();
     let texts = session.texts;
     let (title, hint, offers) = if session.catalog.with_untracked(|catalog| catalog.connections.is_empty()) {
-        let link = view! { <a class="chip" href="/setup">{texts.manage_connections}</a> };
+        let link = view! { <a class="chip" href="/setup" hidden=!session.is_owner>{texts.manage_connections}</a> };
         (texts.connect_title, texts.no_provider, link.into_any())
     } else {
         let suggestion = |(label, text): (&'static str, &'static str)| {

@@ -1,15 +1,18 @@
-//! What only the server renders: lists, the dialogs' contents, and shared chats.
+//! What only the server renders: lists, the dialogs' contents, shared chats, and the pages of `panels`.
 //!
 //! None of it has code in the browser. `components/actions.rs` gives its `data-` attributes their meaning.
 
 mod lists;
+mod panels;
 mod shared;
 mod sheets;
 
 use leptos::prelude::*;
+use serde_json::Value;
 
 pub use super::text::parts::Words;
 pub use lists::{Shelves, chats, hits, sidebar};
+pub use panels::*;
 pub use shared::shared;
 pub use sheets::{chat, data, instructions, presets};
 
@@ -27,4 +30,8 @@ fn sheet(words: &Words, title: &str, content: impl IntoView) -> String {
 /// In UTC.
 fn date(ms: i64) -> String {
     jiff::Timestamp::from_millisecond(ms).map_or_default(|time| time.strftime("%F").to_string())
+}
+
+fn call(class: &'static str, label: &'static str, call: String, body: Value, then: &'static str) -> AnyView {
+    view! { <button type="button" class=class data-call=call data-body=body.to_string() data-then=then>{label}</button> }.into_any()
 }

@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Words, date, sheet};
+use super::{Words, call, date, sheet};
 use crate::chat::history::{ImportReport, Preset, Share};
 use crate::chat::{Summary, is_temporary};
 use crate::markdown::escape;
 use crate::ui::text::fill;
 
-pub fn chat(words: &Words, chat: &Summary, folders: &[String], shares: &[Share]) -> String {
+pub fn chat(words: &Words, chat: &Summary, folders: &[String], (shares, are_for_members): (&[Share], bool)) -> String {
     let path = format!("/api/conversations/{}", chat.id);
     let change = |label, change: Value| call("chip", label, format!("PATCH {path}"), change, "close");
     let is_kept = !is_temporary(&chat.id);
@@ -28,7 +28,7 @@ pub fn chat(words: &Words, chat: &Summary, folders: &[String], shares: &[Share])
     };
     let sharing = view! {
         <section>
-            <h3>{words.links}</h3><p>{words.share_hint}</p>
+            <h3>{words.links}</h3><p>{if are_for_members { words.team.members_share_hint } else { words.share_hint }}</p>
             {links(words, shares)}
             {call("chip", words.share, format!("POST {path}/shares"), json!({}), "")}
         </section>
@@ -58,25 +58,30 @@ pub fn instructions(words: &Words, text: &str) -> String {
     sheet(words, words.texts.instructions, content)
 }
 
-pub fn presets(words: &Words, presets: &[Preset]) -> String {
-    let entry = |Preset { name, setup }: &Preset| {
+pub fn presets(words: &Words, (own, shared): (&[Preset], &[Preset]), may_share: bool) -> String {
+    let entry = |preset @ Preset { name, setup }: &Preset, is_own: bool| {
+        let remove = |label, path: &str| call("quiet", label, format!("DELETE {path}"), json!({ "name": name }), "");
         let facts = [&setup.model, setup.options.system.as_deref().unwrap_or_default()]
             .map(|text| crate::chat::one_line(text, 60));
         view! {
             <li class="entry">
                 <div>{name.clone()}<small>{facts.join(" · ").trim_matches([' ', '·']).to_owned()}</small></div>
                 <button type="button" class="chip" data-setup=json!(setup).to_string()>{words.use_preset}</button>
-                {call("quiet", words.delete, "DELETE /api/presets".into(), json!({ "name": name }), "")}
+                {(is_own && may_share).then(|| call("quiet", words.team.share_preset, "POST /api/team/presets".into(), json!(preset), ""))}
+                {if is_own { Some(remove(words.delete, "/api/presets")) } else { may_share.then(|| remove(words.team.withdraw, "/api/team/presets")) }}
             </li>
         }
     };
     let content = view! {
         <p>{words.presets_hint}</p>
-        <ul>{presets.iter().map(entry).collect_view()}</ul>
+        <ul>{own.iter().map(|preset| entry(preset, true)).collect_view()}</ul>
         <form data-call="POST /api/presets" data-with-setup="">
             <label>{words.preset_name}<input name="name" autocomplete="off" required /></label>
             <button class="action">{words.save}</button>
         </form>
+        {(!shared.is_empty()).then(|| view! {
+            <section><h3>{words.team.shared_presets}</h3><ul>{shared.iter().map(|preset| entry(preset, false)).collect_view()}</ul></section>
+        })}
     };
     sheet(words, words.texts.presets, content)
 }
@@ -128,8 +133,4 @@ fn links(words: &Words, shares: &[Share]) -> AnyView {
         }
     };
     view! { <ul>{shares.iter().map(entry).collect_view()}</ul> }.into_any()
-}
-
-fn call(class: &'static str, label: &'static str, call: String, body: Value, then: &'static str) -> AnyView {
-    view! { <button type="button" class=class data-call=call data-body=body.to_string() data-then=then>{label}</button> }.into_any()
 }

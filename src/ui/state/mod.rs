@@ -45,6 +45,8 @@ pub enum Pending {
 #[derive(Clone, Copy)]
 pub struct Session {
     pub texts: &'static Texts,
+    pub is_owner: bool,
+    pub has_temporary: bool,
     pub preferences: RwSignal<Preferences>,
     pub catalog: RwSignal<Catalog>,
     /// `None` until a new chat's first message is stored.
@@ -88,6 +90,8 @@ impl Session {
         let views = views.unwrap_or_default();
         Self {
             texts: texts(),
+            is_owner: data.is_owner,
+            has_temporary: data.has_temporary,
             preferences: RwSignal::new(preferences),
             setup: RwSignal::new(choosing::carried_on(Setup::default(), &views, &data.catalog)),
             catalog: RwSignal::new(data.catalog),

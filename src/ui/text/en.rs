@@ -220,8 +220,6 @@ pub const TEXTS: Texts = Texts {
     own_model: "Use a model of your own",
     model_path: "A GGUF file or a model’s folder, on the server",
 
-    sign_in: "Sign in to Brooklet",
-    sign_in_hint: "Open the link that Brooklet printed when it started. For a fresh one, run this on the server:",
-    link_spent: "This link has been used, or has expired.",
+    account: "Account and usage",
     cannot_open: "This page cannot be opened",
 };

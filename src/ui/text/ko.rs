@@ -7,7 +7,14 @@ fn failure(code: Code) -> Option<&'static str> {
         Code::BadRequest | Code::MethodNotAllowed => {
             "요청이 올바르지 않습니다. 입력한 내용을 확인한 뒤 다시 시도하세요."
         }
-        Code::Unauthorized => "로그인되어 있지 않습니다. `brooklet link`로 받은 링크를 여세요.",
+        Code::Unauthorized => "로그인되어 있지 않습니다. 페이지를 새로 고쳐 로그인하세요.",
+        Code::NotAllowed => "이 계정으로는 할 수 없습니다. 관리자에게 문의하세요.",
+        Code::WrongPassword => "이름이나 비밀번호가 틀렸습니다.",
+        Code::LinkSpent => "이미 사용했거나 만료된 링크입니다.",
+        Code::NameTaken => "이미 사용 중인 이름입니다.",
+        Code::SignInFailed => "ID 제공자를 통한 로그인에 실패했습니다. 다시 시도하세요.",
+        Code::TooManyRequests => "요청이 너무 많습니다. 잠시 기다린 뒤 다시 시도하세요.",
+        Code::BudgetSpent => "예산을 모두 썼습니다. 새로 시작될 때까지 기다리거나 관리자에게 문의하세요.",
         Code::Forbidden => "이 주소로는 접속할 수 없습니다. BROOKLET_PUBLIC_URL을 이 주소로 설정하세요.",
         Code::NotFound => "찾을 수 없습니다. 주소를 확인하세요.",
         Code::Conflict => "이전 작업이 아직 진행 중입니다. 기다리거나 중지하세요.",
@@ -251,8 +258,6 @@ pub const TEXTS: Texts = Texts {
     own_model: "가지고 있는 모델 사용",
     model_path: "서버에 있는 GGUF 파일 또는 모델 폴더",
 
-    sign_in: "Brooklet에 로그인",
-    sign_in_hint: "Brooklet이 시작할 때 출력한 링크를 여세요. 새 링크가 필요하면 서버에서 다음을 실행하세요.",
-    link_spent: "이미 사용했거나 만료된 링크입니다.",
+    account: "계정과 사용량",
     cannot_open: "이 페이지를 열 수 없습니다",
 };

@@ -4,6 +4,8 @@ mod en;
 mod ko;
 #[cfg(feature = "ssr")]
 pub mod parts;
+#[cfg(feature = "ssr")]
+mod team;
 
 use serde::{Deserialize, Serialize};
 
@@ -265,8 +267,6 @@ pub struct Texts {
     pub own_model: &'static str,
     pub model_path: &'static str,
 
-    pub sign_in: &'static str,
-    pub sign_in_hint: &'static str,
-    pub link_spent: &'static str,
+    pub account: &'static str,
     pub cannot_open: &'static str,
 }

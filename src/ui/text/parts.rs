@@ -1,9 +1,11 @@
 //! The words of the parts that only the server renders. They are apart, so that the wasm does not carry them.
 
+use super::team::{self, TeamWords};
 use super::{Language, Texts, en, ko};
 
 pub struct Words {
     pub texts: &'static Texts,
+    pub team: TeamWords,
     pub no_chats: &'static str,
     pub more_chats: &'static str,
     pub pinned: &'static str,
@@ -50,6 +52,9 @@ pub struct Words {
 }
 
 impl Words {
+    /// Those of the command line.
+    pub const ENGLISH: &Self = &EN;
+
     pub fn of(language: Language) -> &'static Self {
         [&EN, &KO].into_iter().find(|words| words.texts.code == language.code()).unwrap_or(&EN)
     }
@@ -57,6 +62,7 @@ impl Words {
 
 const EN: Words = Words {
     texts: &en::TEXTS,
+    team: team::EN,
     no_chats: "Your chats will appear here.",
     more_chats: "Show older chats",
     pinned: "Pinned",
@@ -104,6 +110,7 @@ const EN: Words = Words {
 
 const KO: Words = Words {
     texts: &ko::TEXTS,
+    team: team::KO,
     no_chats: "대화가 여기에 표시됩니다.",
     more_chats: "이전 대화 더 보기",
     pinned: "고정됨",

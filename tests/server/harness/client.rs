@@ -7,13 +7,15 @@ use super::{TOKEN, soon};
 
 pub struct Client {
     pub url: String,
+    /// The owner's, unless it is set to another's.
+    pub token: String,
     http: reqwest::Client,
 }
 
 impl Client {
     pub fn new(url: &str) -> Self {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
-        Self { url: url.into(), http: http.build().unwrap() }
+        Self { url: url.into(), token: TOKEN.into(), http: http.build().unwrap() }
     }
 
     pub fn stranger(&self, method: Method, path: &str) -> RequestBuilder {
@@ -21,7 +23,7 @@ impl Client {
     }
 
     pub fn owner(&self, method: Method, path: &str) -> RequestBuilder {
-        self.stranger(method, path).bearer_auth(TOKEN)
+        self.stranger(method, path).bearer_auth(&self.token)
     }
 
     pub async fn get(&self, path: &str) -> Response {
@@ -81,6 +83,10 @@ impl Client {
     pub async fn attach(&self, name: &str, bytes: impl Into<Vec<u8>>) -> String {
         let file: Value = self.upload(name, bytes).await.json().await.unwrap();
         file["id"].as_str().unwrap_or_else(|| panic!("{file}")).into()
+    }
+
+    pub async fn put(&self, path: &str, body: Value) -> Response {
+        soon(self.owner(Method::PUT, path).json(&body).send()).await.unwrap()
     }
 
     pub async fn patch(&self, path: &str, body: Value) -> Response {

@@ -1,6 +1,9 @@
 mod client;
+pub mod databases;
 mod decoding;
 mod mcp;
+mod people;
+mod process;
 mod provider;
 pub mod samples;
 
@@ -15,6 +18,8 @@ use tempfile::TempDir;
 pub use client::{Client, Events, chat_path, refusal};
 pub use decoding::{Decoded, decode_at_any_split};
 pub use mcp::McpServer;
+pub use people::{PASSWORD, Person, cookie_of};
+pub use process::{Home, Process};
 pub use provider::{Call, Provider, chunk, fragment};
 
 pub const TOKEN: &str = "owner-token";
@@ -110,7 +115,9 @@ impl Deref for App {
 }
 
 pub fn environment(provider: &Provider, data: &TempDir, settings: &[(&str, &str)]) -> Vec<(String, String)> {
+    let database = databases::postgres_for(data).unwrap_or_default();
     let usual = [
+        ("BROOKLET_DATABASE_URL", &*database),
         ("BROOKLET_ADDR", "127.0.0.1:0"),
         ("BROOKLET_DATA_DIR", data.path().to_str().unwrap()),
         ("BROOKLET_TOKEN", TOKEN),

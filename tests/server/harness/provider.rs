@@ -86,7 +86,9 @@ async fn page(shared: State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Respo
     }
 }
 
-async fn hand_over(shared: State<Arc<Shared>>, uri: Uri, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+async fn hand_over(shared: State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let is_json = headers.get("content-type").is_some_and(|kind| kind == "application/json");
+    let body = if is_json { serde_json::from_slice(&body).unwrap() } else { Value::Null };
     let ((head, decided), (bytes, mut written)) = (oneshot::channel(), mpsc::unbounded_channel());
     let _ = shared.calls.send(Call { path: uri.to_string(), headers, body, head: Some(head), bytes });
     let stream = futures_util::stream::poll_fn(move |cx| written.poll_recv(cx).map(|next| next.map(Ok::<_, !>)));

@@ -1,0 +1,175 @@
+//! Finding a database, telling its version, and bringing it up to ours.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{AnyConnection, Connection, Executor, SqlStr};
+use url::Url;
+
+use super::folder::DATABASE;
+use super::{Changes, Engine, FolderLock, Store, Writer, backup, new_id, private_file};
+use crate::chat::one_line;
+
+pub const VERSION: i64 = migrations(Engine::Sqlite).len() as i64;
+
+const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
+/// A replica that freezes while it writes must not keep the others waiting.
+const POSTGRES_SETUP: &str = "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Released migrations never change: their checksums are stored.
+const fn migrations(engine: Engine) -> [(&'static str, &'static str); 7] {
+    let search = match engine {
+        Engine::Sqlite => include_str!("migrations/0005_search.sql"),
+        Engine::Postgres => include_str!("migrations/0005_search_postgres.sql"),
+    };
+    [
+        ("chats", include_str!("migrations/0001_chats.sql")),
+        ("connections", include_str!("migrations/0002_connections.sql")),
+        ("files and approvals", include_str!("migrations/0003_files_and_approvals.sql")),
+        ("history", include_str!("migrations/0004_history.sql")),
+        ("search", search),
+        ("changes", include_str!("migrations/0006_changes.sql")),
+        ("team", include_str!("migrations/0007_team.sql")),
+    ]
+}
+
+/// The URL may hold a password, and so this is not `Debug`.
+#[derive(Clone)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(Url),
+}
+
+impl Location {
+    pub fn in_folder(data_dir: &Path) -> Self {
+        Self::Sqlite(data_dir.join(DATABASE))
+    }
+
+    /// Its schema's version, which is 0 before its first use. It changes nothing.
+    pub async fn version(&self) -> Result<i64> {
+        let has_table = match self {
+            Self::Sqlite(path) if !path.exists() => return Ok(0),
+            Self::Sqlite(_) => "SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'",
+            Self::Postgres(_) => "SELECT 1 WHERE to_regclass('_sqlx_migrations') IS NOT NULL",
+        };
+        let read = async {
+            let mut connection = self.reader().await?;
+            let mut version = 0;
+            if connection.fetch_optional(has_table).await?.is_some() {
+                let latest = sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations");
+                version = latest.fetch_one(&mut connection).await?;
+            }
+            connection.close().await?;
+            anyhow::Ok(version)
+        };
+        let version = read.await.with_context(|| format!("could not open {self}"))?;
+        ensure!(version <= VERSION, "{self} was written by a newer Brooklet. Upgrade to open it");
+        Ok(version)
+    }
+
+    /// Reads a whole SQLite file for damage.
+    pub async fn check_pages(&self) -> Result<()> {
+        if let Self::Sqlite(_) = self {
+            let verdict =
+                sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(&mut self.reader().await?).await;
+            let verdict = verdict.unwrap_or_else(|error| error.to_string());
+            ensure!(
+                verdict == "ok",
+                "{self} is damaged ({}). `brooklet restore` puts a backup in its place",
+                one_line(&verdict, 200)
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) async fn reader(&self) -> Result<AnyConnection> {
+        sqlx::any::install_default_drivers();
+        let url = self.url("?mode=ro")?;
+        let connection = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(&url)).await;
+        connection.context("it does not answer")?.map_err(plainly)
+    }
+
+    fn url(&self, sqlite_query: &str) -> Result<String> {
+        match self {
+            Self::Postgres(url) => Ok(url.to_string()),
+            Self::Sqlite(path) => {
+                let url = Url::from_file_path(std::path::absolute(path)?);
+                Ok(format!(
+                    "sqlite://{}{sqlite_query}",
+                    url.ok().context("its path cannot be written as a URL")?.path()
+                ))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(url) => write!(f, "PostgreSQL at {}{}", url.host_str().unwrap_or_default(), url.path()),
+        }
+    }
+}
+
+impl Store {
+    /// A SQLite file is backed up before it is migrated, which needs the lock on its folder: the caller's, or its own.
+    pub async fn open(location: &Location, lock: Option<&FolderLock>) -> Result<Self> {
+        let version = location.version().await?;
+        let (mut engine, mut setup, mut _lock) = (Engine::Postgres, POSTGRES_SETUP, None);
+        if let Location::Sqlite(path) = location {
+            let folder = path.parent().unwrap_or(path);
+            // SQLite gives its other files the permissions of this one.
+            private_file(folder, DATABASE)?;
+            if (1..VERSION).contains(&version) {
+                _lock = lock
+                    .is_none()
+                    .then(|| FolderLock::acquire(folder))
+                    .transpose()
+                    .context("cannot upgrade the database")?;
+                let copy = backup::kept_in(folder, &format!("before-version-{VERSION}"))?;
+                backup::write(location, &copy).await.context("could not back the database up before upgrading it")?;
+                tracing::info!(backup = %copy.display(), "upgrading the database");
+            }
+            (engine, setup) = (Engine::Sqlite, SQLITE_SETUP);
+        }
+        let opened = Self::connect(engine, &location.url("")?, setup, Arc::default()).await;
+        opened.map_err(plainly).with_context(|| format!("could not open {location}"))
+    }
+
+    pub(super) async fn in_memory(changes: Arc<Changes>) -> sqlx::Result<Self> {
+        Self::connect(Engine::Sqlite, &format!("sqlite:///{}?vfs=memdb&mode=rwc", new_id(true)), MEMORY_SETUP, changes)
+            .await
+    }
+
+    async fn connect(engine: Engine, url: &str, setup: &'static str, changes: Arc<Changes>) -> sqlx::Result<Self> {
+        sqlx::any::install_default_drivers();
+        let is_remote = engine == Engine::Postgres;
+        let pool = AnyPoolOptions::new()
+            .max_connections(if is_remote { 10 } else { 5 })
+            .test_before_acquire(is_remote)
+            .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .connect(url)
+            .await?;
+        let migration = |(version, (name, sql)): (i64, (&'static str, &'static str))| {
+            Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+        };
+        // On PostgreSQL it takes a lock, so replicas may start together.
+        Migrator::with_migrations((1..).zip(migrations(engine)).map(migration).collect()).run(&pool).await?;
+        let writer = Writer::spawn(engine, pool.clone()).await?;
+        Ok(Self { engine, writer, pool, server_id: new_id(false).into(), changes, temporary: Arc::default() })
+    }
+}
+
+/// sqlx repeats each cause in its own message.
+pub(super) fn plainly(error: sqlx::Error) -> anyhow::Error {
+    anyhow::anyhow!("{error}")
+}

@@ -1,0 +1,35 @@
+//! A form of the server's, as the JSON of its call.
+
+use serde_json::{Map, Value};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlInputElement};
+
+use crate::chat::json;
+
+/// Takes over the submission of a form that has `data-call`.
+pub fn submitted(event: &web_sys::Event) -> Option<(Element, Map<String, Value>)> {
+    let form = Some(leptos::prelude::event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
+    event.prevent_default();
+    let (fields, mut body) = (form.query_selector_all("[name]").ok()?, Map::new());
+    for field in
+        (0..fields.length()).filter_map(|index| fields.item(index)).map(JsCast::unchecked_into::<HtmlInputElement>)
+    {
+        let (name, text) = (field.name(), field.value());
+        let value = match &*field.type_() {
+            // Boxes with values make a list.
+            "checkbox" if field.has_attribute("value") => {
+                let earlier = body.get(&name).and_then(Value::as_array).cloned().unwrap_or_default();
+                earlier.into_iter().chain(field.checked().then(|| text.into())).collect()
+            }
+            "checkbox" => field.checked().into(),
+            // JavaScript writes it as JSON has it, and a blank as null.
+            "number" => json::parse(&js_sys::JSON::stringify(&field.value_as_number().into()).ok()?.as_string()?)?,
+            _ if field.has_attribute("data-list") => {
+                text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
+            }
+            _ => text.into(),
+        };
+        body.insert(name, value);
+    }
+    Some((form, body))
+}
