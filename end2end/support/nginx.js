@@ -9,13 +9,20 @@ import { findProgram, freePort, launch, ROOT } from './programs.js';
 export const bareSite = (directives) => (port, server) =>
   `server { listen 127.0.0.1:${port}; location / { proxy_pass ${server.url}; ${directives} } }`;
 
-/** The file that users get, with only its ports and certificate filled in. */
-export function shippedSite(port, server, folder) {
+/** For `chat.test` and this machine. A client can trust `fullchain.pem` itself. */
+export function makeCertificate(folder) {
   const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=chat.test -keyout privkey.pem -out fullchain.pem';
-  execFileSync('openssl', request.split(' '), { cwd: folder, stdio: 'ignore' });
+  const extensions = '-addext subjectAltName=DNS:chat.test,IP:127.0.0.1 -addext basicConstraints=CA:FALSE';
+  execFileSync('openssl', `${request} ${extensions}`.split(' '), { cwd: folder, stdio: 'ignore' });
+}
+
+/** The file that users get, with only its ports and certificate filled in. It takes one server or a list. */
+export function shippedSite(port, servers, folder) {
+  makeCertificate(folder);
+  const lines = (line) => [servers].flat().map((server) => line.replace(':3000', `:${server.port}`));
   return readFileSync(join(ROOT, 'deploy/nginx.conf'), 'utf8')
     .replace('listen 443', `listen 127.0.0.1:${port}`)
-    .replaceAll('http://127.0.0.1:3000', server.url)
+    .replace(/server 127\.0\.0\.1:3000.*/, (line) => lines(line).join('\n'))
     .replaceAll('/etc/ssl/chat.example.com', folder);
 }
 
@@ -30,6 +37,7 @@ export async function startNginx(site, server) {
   await program.printed(/start worker process \d/);
   return {
     port,
+    certificate: join(folder, 'fullchain.pem'),
     async end() {
       await program.end();
       rmSync(folder, { recursive: true });

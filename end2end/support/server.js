@@ -7,6 +7,8 @@ import { launch, ROOT, TARGET } from './programs.js';
 /** `cargo leptos end-to-end` builds a debug binary, which reads the page's files from the project. */
 export const IS_PACKED = process.env.npm_lifecycle_event !== 'test:leptos';
 
+export const BINARY = join(TARGET, IS_PACKED ? 'release' : 'debug', 'brooklet');
+
 export class Server {
   folder = mkdtempSync(join(tmpdir(), 'brooklet-'));
 
@@ -17,8 +19,7 @@ export class Server {
 
   /** A restart keeps the address and the data. */
   async start() {
-    const binary = join(TARGET, IS_PACKED ? 'release' : 'debug', 'brooklet');
-    this.program = launch(binary, [], { env: this.env, cwd: IS_PACKED ? this.folder : ROOT });
+    this.program = launch(BINARY, [], { env: this.env, cwd: IS_PACKED ? this.folder : ROOT });
     const [, address, signInPath] = await this.program.printed(/listening on (\S+),[^#]*(\/sign-in#\w+)\n/);
     this.env.BROOKLET_ADDR = address;
     Object.assign(this, { url: `http://${address}`, port: address.split(':')[1], signInPath });
@@ -29,8 +30,8 @@ export class Server {
     rmSync(this.folder, { recursive: true });
   }
 
-  api(path, body) {
-    const init = body && { method: 'POST', body: JSON.stringify(body) };
+  api(path, body, method = 'POST') {
+    const init = body && { method, body: JSON.stringify(body) };
     return fetch(`${this.url}/api${path}`, { ...init, headers: { authorization: 'Bearer token' } });
   }
 

@@ -11,7 +11,7 @@ use crate::chat::{Code, Failure};
 pub fn status(code: Code) -> StatusCode {
     match code {
         Code::BadRequest => StatusCode::BAD_REQUEST,
-        Code::Unauthorized | Code::WrongPassword | Code::LinkSpent => StatusCode::UNAUTHORIZED,
+        Code::Unauthorized | Code::WrongPassword | Code::LinkSpent | Code::SignInFailed => StatusCode::UNAUTHORIZED,
         Code::Forbidden | Code::NotAllowed => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,

@@ -167,3 +167,16 @@ async fn on_a_full_disk_no_answer_is_called_complete_and_all_is_stored_once_ther
     let _next = client.send(reply(&events.start, "And?")).await;
     assert_eq!(home.provider.call().await.turns(), ["user: Hello", "assistant: Whole", "user: And?"]);
 }
+
+#[test]
+fn each_deployment_gives_the_drain_its_time() {
+    let drain = brooklet::config::Config::parse(&Default::default()).unwrap().drain.as_secs();
+    let seconds = |file: &str, key: &str| {
+        let text = std::fs::read_to_string(format!("{}/deploy/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        text.split_once(key).unwrap().1.split(|c: char| !c.is_ascii_digit()).next().unwrap().parse::<u64>().unwrap()
+    };
+    let in_a_pod = seconds("kubernetes.yaml", "terminationGracePeriodSeconds: ") - seconds("kubernetes.yaml", "sleep: { seconds: ");
+    for time in [seconds("brooklet.service", "TimeoutStopSec="), seconds("compose.yaml", "stop_grace_period: "), in_a_pod] {
+        assert!(time >= drain + 5);
+    }
+}
