@@ -11,6 +11,8 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     environment:
       BROOKLET_PUBLIC_URL: ${BROOKLET_PUBLIC_URL:-}
+      # Behind a proxy, the gateway of this network. Without it, everyone shares one allowance of wrong passwords.
+      BROOKLET_TRUSTED_PROXIES: ${BROOKLET_TRUSTED_PROXIES:-}
     volumes: ["data:/data"]
     restart: unless-stopped
     # Longer than BROOKLET_DRAIN.

@@ -1,4 +1,5 @@
-# Two replicas, on a PostgreSQL and a Redis of yours. Set the image and the host, and first make the secret:
+# Two replicas, on a PostgreSQL and a Redis of yours. Set the image, the host and the network, and
+# first make the secret:
 #   kubectl create secret generic brooklet --from-literal=BROOKLET_DATABASE_URL=postgres://… \
 #     --from-literal=BROOKLET_REDIS_URL=redis://… --from-literal=BROOKLET_SECRET="$(openssl rand -hex 32)"
 # For a sign-in link: kubectl exec deploy/brooklet -- brooklet link
@@ -30,6 +31,8 @@ spec:
             - secretRef: { name: brooklet }
           env:
             - { name: BROOKLET_PUBLIC_URL, value: "https://chat.example.com" }
+            # The ingress's network. Without it, everyone shares one allowance of wrong passwords.
+            - { name: BROOKLET_TRUSTED_PROXIES, value: "10.0.0.0/8" }
             - { name: BROOKLET_LOG_FORMAT, value: json }
           lifecycle:
             # Time for the pod to leave the service, before it refuses new answers.

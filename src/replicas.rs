@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use futures_util::future;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -13,17 +14,17 @@ use crate::connections::Connections;
 use crate::generation::Generations;
 use crate::store::{LEASE_TIME, RENEWAL_INTERVAL, Store};
 
-/// Without Redis, Stop would not reach another server. So that one's lease must lapse first.
+/// Unless both have Redis, Stop would not reach another server. So that one's lease must lapse first.
 pub async fn join(store: &Store, has_bus: bool) -> Result<()> {
     let deadline = Instant::now() + LEASE_TIME + 2 * RENEWAL_INTERVAL;
-    store.renew_lease().await?;
-    while !has_bus && store.has_other_servers().await? {
+    store.renew_lease(has_bus).await?;
+    while store.has_unreachable_server().await? {
         if Instant::now() > deadline {
             store.end_lease().await?;
             bail!("another Brooklet is serving this database. Stop it, or set BROOKLET_REDIS_URL for both");
         }
         sleep(RENEWAL_INTERVAL / 4).await;
-        store.renew_lease().await?;
+        store.renew_lease(has_bus).await?;
         store.end_lapsed_leases().await?;
     }
     Ok(())
@@ -43,18 +44,15 @@ pub fn take_part(
     tasks.spawn(async move {
         loop {
             let _ = timeout(RENEWAL_INTERVAL, connections_changed.notified()).await;
-            let _ = tokio::join!(connections.load_saved(), generations.recover());
+            let _ = timeout(LEASE_TIME, future::join(connections.load_saved(), generations.recover())).await;
         }
     });
 }
 
 async fn keep_lease(store: Store, generations: Arc<Generations>) {
     let (mut steady_since, mut renewed_at) = (Instant::now(), Instant::now());
-    loop {
-        sleep(RENEWAL_INTERVAL).await;
-        generations.presume_viewers_if_cut_off();
-        let Ok(was_held) = store.renew_lease().await else { continue };
-        if !was_held {
+    let mut renew = async || {
+        if !store.renew_lease(generations.has_replicas()).await? {
             tracing::warn!("the lease had lapsed, and another replica has ended this one's answers");
             generations.give_up_all();
         }
@@ -63,10 +61,16 @@ async fn keep_lease(store: Store, generations: Arc<Generations>) {
             steady_since = renewed_at;
         }
         if steady_since.elapsed() >= LEASE_TIME {
-            let _ = store.end_lapsed_leases().await;
+            store.end_lapsed_leases().await?;
         }
-        for answer in store.asked_to_stop().await.unwrap_or_default() {
-            generations.heed(Signal::Stop { answer });
+        store.asked_to_stop().await
+    };
+    loop {
+        sleep(RENEWAL_INTERVAL).await;
+        generations.presume_viewers_if_cut_off();
+        // Its connection may have gone silent.
+        if let Ok(Ok(to_stop)) = timeout(LEASE_TIME / 2, renew()).await {
+            to_stop.into_iter().for_each(|answer| _ = generations.heed(Signal::Stop { answer }));
         }
     }
 }

@@ -74,7 +74,8 @@ pub async fn by_reset(store: &Store, secret: &str, password: &str) -> Result<Str
 }
 
 pub async fn by_oidc(store: &Store, person: oidc::Person) -> Result<String, Failure> {
-    let user = store.join_by_oidc(person.subject, tidy_name(&person.name)).await?.ok_or_else(|| {
+    let until = now_ms() + oidc::SESSION_LIFETIME.as_millis() as i64;
+    let user = store.join_by_oidc(person.subject, tidy_name(&person.name), until).await?.ok_or_else(|| {
         Failure::new(
             Code::NameTaken,
             "Another account here has your name. Ask an admin to delete it, if it is a former one.",

@@ -20,7 +20,7 @@ use crate::outbound;
 use crate::store::hash;
 
 pub const CALLBACK_PATH: &str = "/oidc/callback";
-/// After this, the provider and the allow-list are asked again.
+/// After this, the provider and the allow-list are asked again, also for the sake of API tokens.
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -30,7 +30,9 @@ type Entries = Option<Vec<(String, Vec<(String, (String, String))>)>>;
 pub struct Bus {
     pub server_id: Arc<str>,
     outbox: mpsc::UnboundedSender<(String, Signal)>,
-    is_up: Arc<AtomicBool>,
+    can_read: Arc<AtomicBool>,
+    /// A Redis that is full still lets us read.
+    can_send: Arc<AtomicBool>,
 }
 
 impl Bus {
@@ -38,11 +40,13 @@ impl Bus {
     pub async fn connect(url: &Url, server_id: Arc<str>) -> Result<(Self, mpsc::Receiver<Signal>)> {
         let (client, now_ms) = reach(url).await?;
         let ((outbox, outgoing), (incoming, inbox)) = (mpsc::unbounded_channel(), mpsc::channel(MAX_BATCH));
-        let is_up = Arc::new(AtomicBool::new(true));
-        tokio::spawn(send(client.clone(), server_id.clone(), outgoing));
+        let [can_read, can_send] = [(); 2].map(|()| Arc::new(AtomicBool::new(true)));
+        tokio::spawn(send(client.clone(), server_id.clone(), outgoing, can_send.clone()));
         let last_ids = [now_ms.to_string(), "0".into()];
-        tokio::spawn(Reader { client, server_id: server_id.clone(), last_ids, is_up: is_up.clone(), incoming }.run());
-        Ok((Self { server_id, outbox, is_up }, inbox))
+        tokio::spawn(
+            Reader { client, server_id: server_id.clone(), last_ids, is_up: can_read.clone(), incoming }.run(),
+        );
+        Ok((Self { server_id, outbox, can_read, can_send }, inbox))
     }
 
     pub async fn check(url: &Url) -> Result<()> {
@@ -58,7 +62,7 @@ impl Bus {
     }
 
     pub fn is_up(&self) -> bool {
-        self.is_up.load(Ordering::Relaxed)
+        self.can_read.load(Ordering::Relaxed) && self.can_send.load(Ordering::Relaxed)
     }
 }
 
@@ -83,7 +87,12 @@ async fn connect(client: &Client) -> RedisResult<MultiplexedConnection> {
 }
 
 /// Whatever is waiting goes as one entry for each stream. What cannot be sent is dropped.
-async fn send(client: Client, server_id: Arc<str>, mut outgoing: mpsc::UnboundedReceiver<(String, Signal)>) {
+async fn send(
+    client: Client,
+    server_id: Arc<str>,
+    mut outgoing: mpsc::UnboundedReceiver<(String, Signal)>,
+    can_send: Arc<AtomicBool>,
+) {
     let (mut batch, mut kept) = (Vec::new(), None);
     while outgoing.recv_many(&mut batch, usize::MAX).await > 0 {
         let (mut streams, mut commands) = (HashMap::<_, Vec<_>>::new(), redis::pipe());
@@ -93,16 +102,21 @@ async fn send(client: Client, server_id: Arc<str>, mut outgoing: mpsc::Unbounded
             commands.cmd("XADD").arg((&stream, "MAXLEN", "~", MAX_ENTRIES, "*", &*server_id, json));
             commands.cmd("EXPIRE").arg((stream, LIFETIME_S));
         }
-        if let Some(connection) = &mut kept
-            && commands.exec_async(connection).await.is_ok()
+        let mut send = async || {
+            let mut connection = match kept.take() {
+                Some(connection) => connection,
+                None => connect(&client).await?,
+            };
+            commands.exec_async(&mut connection).await.map(|()| kept = Some(connection))
+        };
+        // A connection may have been dropped while it was idle.
+        let sent = if send().await.is_ok() { Ok(()) } else { send().await };
+        if can_send.swap(sent.is_ok(), Ordering::Relaxed)
+            && let Err(error) = &sent
         {
-            continue;
+            tracing::warn!(%error, "Redis takes no signals");
         }
-        kept = connect(&client).await.ok();
-        if let Some(connection) = &mut kept
-            && let Err(error) = commands.exec_async(connection).await
-        {
-            tracing::warn!(%error, "Redis took no signals");
+        if sent.is_err() {
             tokio::time::sleep(RECONNECT).await;
         }
     }

@@ -37,6 +37,8 @@ pub enum Signal {
         user: String,
     },
     ConnectionsChanged,
+    /// Shows its sender whether Redis takes signals.
+    Ping,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

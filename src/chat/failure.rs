@@ -16,6 +16,7 @@ pub enum Code {
     Conflict,
     NoProvider,
     ShuttingDown,
+    Overloaded,
     UnsupportedFile,
     EncryptedFile,
     NotAllowed,
@@ -63,6 +64,7 @@ impl Failure {
         let retryable = matches!(
             code,
             ShuttingDown
+                | Overloaded
                 | TooManyRequests
                 | RateLimited
                 | Unreachable

@@ -93,6 +93,10 @@ impl Allowance {
         self.requests_per_minute.or(self.answers_at_once).is_some() || self.budget.is_some()
     }
 
+    pub fn is_used_up(&self, spent: Spent) -> bool {
+        self.budget.is_some_and(|budget| self.measure(spent) >= budget)
+    }
+
     /// In the budget's unit.
     pub fn measure(&self, spent: Spent) -> f64 {
         match self.budget_unit {
@@ -164,6 +168,13 @@ pub struct Rules {
     pub links_for_members: bool,
     /// From a chat's last message. `None` is for ever.
     pub keep_days: Option<u32>,
+}
+
+impl Rules {
+    /// The time of the oldest last message that is kept.
+    pub fn keeps_from(&self, now_ms: i64) -> Option<i64> {
+        self.keep_days.map(|days| now_ms - i64::from(days) * 24 * 60 * 60 * 1000)
+    }
 }
 
 /// A sign-in, an API token or an invitation, without its secret.

@@ -9,10 +9,17 @@ use crate::config::{Auth, Config};
 use crate::http::Server;
 use crate::store::{Kind, Location};
 
-pub async fn serve(config: Config) -> Result<()> {
+/// For all that is not an answer, and for the connections that are being refused.
+const SPARE_FILES: usize = 512;
+
+pub async fn serve(mut config: Config) -> Result<()> {
     // An answer takes two sockets, and the usual limit is 1,024 files.
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        tracing::warn!(%error, "could not raise the limit on open files");
+    match rlimit::increase_nofile_limit(u64::MAX) {
+        Ok(files) => {
+            let room = (usize::try_from(files).unwrap_or(usize::MAX).saturating_sub(SPARE_FILES) / 2).max(16);
+            config.answers.max_answers = config.answers.max_answers.min(room);
+        }
+        Err(error) => tracing::warn!(%error, "could not raise the limit on open files"),
     }
     let mut signals = Signals::new().context("could not listen for signals")?;
     let server = Server::start(config).await?;

@@ -110,6 +110,7 @@ impl Config {
                 patience: Patience { grace: sources.required("BROOKLET_GRACE", positive_duration)?, hold: PAGE_HOLD },
                 reasoning: sources.required("BROOKLET_SHOW_REASONING", reasoning)?,
                 retries: sources.required("BROOKLET_RETRIES", retries)?,
+                max_answers: sources.required("BROOKLET_MAX_ANSWERS", count)?,
                 fallbacks: sources.optional("BROOKLET_FALLBACKS", providers::fallbacks)?.unwrap_or_default(),
                 title_model: sources.optional("BROOKLET_TITLE_MODEL", |name| name.to_owned().try_into())?,
             },
@@ -189,6 +190,10 @@ fn secret(text: &str) -> Parsed<String> {
 
 fn retries(text: &str) -> Parsed<u32> {
     text.parse().ok().filter(|&count| count <= 10).ok_or("give a number from 0 to 10")
+}
+
+fn count(text: &str) -> Parsed<usize> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("give a number from 1")
 }
 
 fn duration(text: &str) -> Parsed<Duration> {

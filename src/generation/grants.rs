@@ -7,6 +7,7 @@ use super::Generations;
 use crate::chat::team::{Account, Unit};
 use crate::chat::{Catalog, Code, ConnectionInfo, Failure, Price, Setup};
 use crate::providers::{Connection, Facts};
+use crate::store::now_ms;
 
 const LIST_WAIT: Duration = Duration::from_secs(10);
 
@@ -23,7 +24,9 @@ impl Generations {
         let is_granted = |Setup { connection, model, tools, .. }: &Setup| {
             account.may_use_model(connection, model) && tools.iter().all(|name| self.may_use_tool(account, name))
         };
-        self.stop_all(&account.id, |answer| account.disabled || !is_granted(&answer.setup)).await
+        let spent = self.store.spent(&account.id, account.allowance.budget_period, now_ms()).await?;
+        let has_nothing = account.disabled || account.allowance.is_used_up(spent);
+        self.stop_all(&account.id, |answer| has_nothing || !is_granted(&answer.setup)).await
     }
 
     pub(super) fn may_use_tool(&self, account: &Account, name: &str) -> bool {

@@ -18,6 +18,7 @@ type Labels = Vec<(&'static str, String)>;
 pub(super) struct Metrics {
     registry: Registry,
     running: Gauge,
+    tasks: Gauge,
     ttft: Family<Labels, Histogram>,
     endings: Family<Labels, Counter>,
     tokens: Family<Labels, Counter>,
@@ -26,10 +27,11 @@ pub(super) struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let (running, endings, tokens, cost) = Default::default();
+        let (running, tasks, endings, tokens, cost) = Default::default();
         let ttft = Family::new_with_constructor((|| Histogram::new(TTFT_BUCKETS_S)) as fn() -> _);
-        let mut all = Self { registry: Registry::with_prefix("brooklet"), running, ttft, endings, tokens, cost };
+        let mut all = Self { registry: Registry::with_prefix("brooklet"), running, tasks, ttft, endings, tokens, cost };
         all.registry.register("running_answers", "Answers that are being written", all.running.clone());
+        all.registry.register("tasks", "Tasks that are alive, for answers, connections and chores", all.tasks.clone());
         all.registry.register("ttft_seconds", "The time to an answer's first token", all.ttft.clone());
         all.registry.register("answers", "Answers that have ended, by cause", all.endings.clone());
         all.registry.register("tokens", "Tokens used by answers that have ended", all.tokens.clone());
@@ -51,6 +53,7 @@ impl Metrics {
 
     pub fn render(&self, running: usize) -> String {
         self.running.set(running as i64);
+        self.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as i64);
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = encode(&mut text, &self.registry);

@@ -46,6 +46,7 @@ use remote::Remote;
 
 /// How long the last writes may take once a shutdown has interrupted the answers.
 const FINAL_SAVE: Duration = Duration::from_secs(3);
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Patience {
@@ -62,6 +63,8 @@ pub struct Policy {
     pub reasoning: Reasoning,
     /// For each model that is asked.
     pub retries: u32,
+    /// How many may run at once.
+    pub max_answers: usize,
     /// For a model that has no list of its own.
     pub fallbacks: Vec<ModelName>,
     /// Without one, a title is the opening of its chat.
@@ -88,6 +91,22 @@ pub struct Generations {
 struct Registry {
     running: HashMap<String, Arc<Answer>>,
     draining: bool,
+}
+
+impl Registry {
+    fn room_for(&self, count: usize, limit: usize) -> Result<(), Failure> {
+        let refusal = match self.running.len() + count {
+            _ if self.draining => {
+                Failure::new(Code::ShuttingDown, "The server is shutting down. Try again in a moment.")
+            }
+            wanted if wanted > limit => Failure::new(
+                Code::Overloaded,
+                format!("The server is at its limit of {limit} answers at once. Try again in a moment."),
+            ),
+            _ => return Ok(()),
+        };
+        Err(refusal.after(RETRY_AFTER))
+    }
 }
 
 impl Generations {

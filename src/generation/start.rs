@@ -68,6 +68,7 @@ impl Generations {
         if let Some(earlier) = self.repeated(account, request.request_id.as_deref(), &conversation_id).await? {
             return Ok(earlier);
         }
+        self.registry.borrow().room_for(choices.len(), self.policy.max_answers)?;
         let mut tickets = Ticket::issue(&self.store, account, choices.len(), is_temporary).await?;
         let question = Message {
             id: new_id(is_temporary),
@@ -192,17 +193,17 @@ impl Generations {
         // Registered before it is stored, so that whoever finds it in the store also finds it running.
         let answer = Arc::new(Answer::running(&turn.user, turn.answer.clone()));
         let id = turn.answer.id.clone();
-        let admitted = self.registry.send_if_modified(|registry| {
-            !registry.draining && registry.running.insert(id.clone(), answer.clone()).is_none()
+        let mut room = Ok(());
+        self.registry.send_if_modified(|registry| {
+            room = registry.room_for(1, self.policy.max_answers);
+            room.is_ok() && registry.running.insert(id.clone(), answer.clone()).is_none()
         });
-        if !admitted {
-            return Err(Failure::new(Code::ShuttingDown, "The server is shutting down. Try again in a moment."));
-        }
+        room?;
 
         // A task from here on, because this future is dropped if the client goes away.
         let (reply, replied) = oneshot::channel();
-        let generations = self.clone();
-        let task = async move {
+        let (generations, request) = (self.clone(), tracing::Span::current());
+        tokio::spawn(async move {
             let turn = Arc::new(turn);
             let run = Run::new(
                 &generations,
@@ -211,20 +212,19 @@ impl Generations {
                 choice.equipment,
                 ticket,
             );
-            match generations.commit(&turn).await {
+            match generations.commit(&turn).instrument(request.clone()).await {
                 Ok(None) => {
                     let _ = reply.send(Ok(answer.clone()));
                     if let Some((question, Parent::NewConversation)) = &turn.question {
-                        generations.write_title(&turn.user, question);
+                        generations.write_title(&run.ticket.account, question);
                     }
-                    run.until_stored(turn, keep_answering).await;
+                    run.until_stored(turn, keep_answering, request).await;
                 }
                 Ok(Some(earlier)) => drop(reply.send(Ok(earlier))),
                 Err(refusal) => drop(reply.send(Err(refusal))),
             }
             generations.registry.send_modify(|registry| drop(registry.running.remove(&id)));
-        };
-        tokio::spawn(task.in_current_span());
+        });
         replied.await.map_err(|_| Failure::new(Code::Internal, "The answer could not be started. Try again."))?
     }
 

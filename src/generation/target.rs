@@ -14,6 +14,8 @@ pub(super) struct Target {
     pub window: Window,
     /// An estimate, for the call that was last fitted.
     pub input_tokens: u64,
+    /// What its user's budget leaves for that call, if it is less than the model might write.
+    pub max_tokens: Option<u64>,
     /// Until the provider refuses its protocol's mode of structured output.
     pub enforces_schema: bool,
     /// What viewers have been told is left out.
@@ -23,13 +25,14 @@ pub(super) struct Target {
 
 impl Target {
     pub fn new(connection: Arc<Connection>, model: String) -> Self {
-        let (facts, window, input_tokens) = Default::default();
+        let (facts, window, input_tokens, max_tokens) = Default::default();
         Self {
             connection,
             model,
             facts,
             window,
             input_tokens,
+            max_tokens,
             enforces_schema: true,
             announced_messages: 0,
             announced_files: 0,
@@ -72,6 +75,7 @@ impl Target {
 
         let model = (&*self.connection, &*self.model, &self.facts);
         let mut prompt = Prompt::new(model, Extras { files, ..extras }, history, &answer.message());
+        prompt.options.max_tokens = self.max_tokens.or(prompt.options.max_tokens);
         prompt.shows_reasoning = generations.policy.reasoning == Reasoning::Shown;
         prompt.schema = prompt.schema.filter(|_| self.enforces_schema);
         Ok((self.connection.call(&prompt), prompt.transcript.fingerprint()))

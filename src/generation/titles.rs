@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Generations;
 use super::tally::Tally;
 use crate::chat::history::ChatChange;
+use crate::chat::team::Account;
 use crate::chat::{
     Code, Effort, Failure, Message, Options, Part, Role, Setup, Status, is_temporary, one_line, title_from,
 };
@@ -21,13 +22,17 @@ const TASK: &str = "The user's message opens a chat. Do not answer it. Reply wit
 
 impl Generations {
     /// In the background. If it fails, or the user renames the chat first, the title stays.
-    pub(super) fn write_title(self: &Arc<Self>, user: &str, question: &Message) {
+    pub(super) fn write_title(self: &Arc<Self>, account: &Account, question: &Message) {
         let (text, chat) = (question.text(), question.conversation_id.clone());
         let Some(name) = self.policy.title_model.clone().filter(|_| !is_temporary(&chat) && !text.trim().is_empty())
         else {
             return;
         };
-        let (generations, user) = (self.clone(), user.to_owned());
+        // A budget is the user's to spend.
+        if account.allowance.budget.is_some() || !account.may_use_model(&name.connection, &name.model) {
+            return;
+        }
+        let (generations, user) = (self.clone(), account.id.clone());
         tokio::spawn(async move {
             let too_slow = Err(Failure::new(Code::Timeout, ""));
             match tokio::time::timeout(TIME_LIMIT, generations.ask_for_title(&user, &name, &text))

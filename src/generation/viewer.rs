@@ -1,6 +1,6 @@
 //! A reader of one answer. It has a position and no queue, so a slow one gets larger deltas and delays nobody.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -9,8 +9,10 @@ use tokio::time::{Instant, timeout_at};
 use super::Answer;
 use crate::chat::{Event, Message, Position, Reasoning};
 
-/// After the first text, which goes at once, there is at most one delta in this time.
-const DELTA_INTERVAL: Duration = Duration::from_millis(40);
+/// After the first text, which goes at once, a viewer rests for two beats after each delta: 30 to 50 ms.
+/// All viewers share the beat, because writing to many sockets in a row costs far less than waking up for each.
+const BEAT: Duration = Duration::from_millis(20);
+static FIRST_BEAT: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// A delta this large means that the viewer is behind, and should not rest.
 const BACKLOG_BYTES: usize = 32 * 1024;
 
@@ -46,7 +48,7 @@ impl Viewer {
                 if let Event::Delta { text } | Event::Thinking { text } = &next.1
                     && (1..BACKLOG_BYTES).contains(&text.len())
                 {
-                    self.rest_until = Some(Instant::now() + DELTA_INTERVAL);
+                    self.rest_until = Some(in_two_beats());
                 }
                 return Some(next);
             }
@@ -54,6 +56,11 @@ impl Viewer {
         }
         None
     }
+}
+
+fn in_two_beats() -> Instant {
+    let nearest = (FIRST_BEAT.elapsed() + BEAT / 2).as_millis() / BEAT.as_millis();
+    *FIRST_BEAT + Duration::from_millis(((nearest + 2) * BEAT.as_millis()) as u64)
 }
 
 impl Drop for Viewer {

@@ -20,8 +20,10 @@ use crate::generation::{Answer, Viewer};
 pub async fn send(
     State(app): AppState,
     Member(account): Member,
-    Body(request): Body<SendRequest>,
+    headers: HeaderMap,
+    Body(mut request): Body<SendRequest>,
 ) -> Result<Response, Failure> {
+    request.request_id = request.request_id.or(proxys_id(&headers));
     Ok(stream(&app, app.generations.send(&account, request).await?, Position::Beginning))
 }
 
@@ -29,8 +31,10 @@ pub async fn regenerate(
     State(app): AppState,
     Member(account): Member,
     Path(id): Path<String>,
-    Body(request): Body<RegenerateRequest>,
+    headers: HeaderMap,
+    Body(mut request): Body<RegenerateRequest>,
 ) -> Result<Response, Failure> {
+    request.request_id = request.request_id.or(proxys_id(&headers));
     Ok(stream(&app, app.generations.regenerate(&account, &id, request).await?, Position::Beginning))
 }
 
@@ -61,6 +65,11 @@ pub async fn structured(State(app): AppState, User(user): User, Path(id): Path<S
     };
     let headers = [(CONTENT_TYPE, "application/json"), (CONTENT_DISPOSITION, "attachment; filename=answer.json")];
     Ok((headers, format!("{value:#}\n")).into_response())
+}
+
+/// A proxy that tries another replica sets it, so that the second try starts no second answer.
+fn proxys_id(headers: &HeaderMap) -> Option<String> {
+    text(headers, HeaderName::from_static("brooklet-request-id")).map(String::from)
 }
 
 fn stream(app: &App, answer: Arc<Answer>, position: Position) -> Response {

@@ -75,6 +75,12 @@ pub async fn install(
     _: Owner,
     Body(request): Body<InstallRequest>,
 ) -> Result<Json<Overview>, Failure> {
+    if app.generations.has_replicas() {
+        return Err(Failure::new(
+            Code::BadRequest,
+            "Only one replica would get it. Set BROOKLET_BUILTIN for each instead.",
+        ));
+    }
     library(&app)?.install(&request.source)?;
     Ok(Json(overview_of(&app)))
 }

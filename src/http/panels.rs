@@ -14,6 +14,7 @@ use super::usage::UsageQuery;
 use super::{App, AppState, account, documents, team, usage};
 use crate::accounts::MIN_PASSWORD_CHARS;
 use crate::chat::Failure;
+use crate::config::Auth;
 use crate::store::now_ms;
 use crate::ui::parts::{self, Grantable};
 use crate::ui::{Page, Panel};
@@ -48,7 +49,12 @@ async fn reset_password(State(app): AppState, request: Request) -> Response {
 async fn own_account(State(app): AppState, member: Result<Member, Failure>, request: Request) -> Response {
     let (words, session) = (words(request.headers()), access::session_id(request.headers()));
     let panel = async {
-        Ok(parts::account(words, &account::standing(&app, &member?.0.id).await?, &session, MIN_PASSWORD_CHARS))
+        Ok(parts::account(
+            words,
+            &account::standing(&app, &member?.0.id).await?,
+            (app.config.auth != Auth::None).then_some(&*session),
+            MIN_PASSWORD_CHARS,
+        ))
     };
     show(&app, panel.await, request).await
 }

@@ -2,12 +2,12 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 
 use super::access::Admin;
 use super::account::{self, Issued};
-use super::extract::{Body, Path};
+use super::extract::{Body, Path, text};
 use super::profile::Named;
 use super::{App, AppState};
 use crate::chat::history::Preset;
@@ -47,6 +47,7 @@ pub async fn read(State(app): AppState, _: Admin) -> Result<Json<Team>, Failure>
 pub async fn invite(
     State(app): AppState,
     Admin(admin): Admin,
+    headers: HeaderMap,
     Body(Invitation { label, role }): Body<Invitation>,
 ) -> Result<Json<Issued>, Failure> {
     if app.config.auth == Auth::None {
@@ -56,7 +57,10 @@ pub async fn invite(
         .store
         .create_credential(&admin.id, NewCredential { label, role, ..Kind::Invitation.into() }, now_ms())
         .await?;
-    Ok(Json(Issued { id: hash(&secret), secret: format!("{}/join#{secret}", app.config.browser_url()) }))
+    // On a LAN, the address that the admin's browser uses is the best guess. The guard has checked it.
+    let used = text(&headers, header::ORIGIN).filter(|_| app.config.public_url.is_none());
+    let origin = used.map_or_else(|| app.config.browser_url(), String::from);
+    Ok(Json(Issued { id: hash(&secret), secret: format!("{origin}/join#{secret}") }))
 }
 
 pub async fn revoke_invitation(State(app): AppState, _: Admin, Path(id): Path<String>) -> Done {

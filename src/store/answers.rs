@@ -7,7 +7,7 @@ use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
 use super::rows::{self, select_messages};
 use super::{Charge, Store, changes, claims, copies, files, now_ms, storage_failure};
-use crate::chat::{Code, Failure, Message, Part, Status, Summary, is_temporary, title_from};
+use crate::chat::{Code, Failure, Message, Outcome, Part, Status, Summary, is_temporary, title_from};
 
 /// Three parameters each, well below any database's limit for one statement.
 const PIECES_PER_STATEMENT: usize = 256;
@@ -74,23 +74,34 @@ impl Store {
     }
 
     /// Stores an answer that has its outcome, in place of its pieces, and counts what it has used. Safe to repeat.
-    pub async fn finish(&self, answer: &Message, charge: Charge) -> Result<(), Failure> {
-        let (id, update) = (answer.id.clone(), ending(answer).map_err(storage_failure)?);
-        if is_temporary(&id) {
-            let (store, own) = (self.holding(&id).await?, id.clone());
-            store.writer.write(|connection| Box::pin(async move { end(connection, &own, update).await })).await?;
+    ///
+    /// Gives the status that it has there. If another server has taken this one for dead, and told viewers so, the
+    /// answer gets its whole text but stays interrupted.
+    pub async fn finish(&self, answer: &Message, charge: Charge) -> Result<Status, Failure> {
+        let mut ending = Ending::of(answer, &self.server_id).map_err(storage_failure)?;
+        if is_temporary(&answer.id) {
+            let (id, writer) = (answer.id.clone(), &self.holding(&answer.id).await?.writer);
+            let status = writer.write(|connection| Box::pin(ending.store(connection))).await?;
             let settle = self
                 .writer
                 .write(|connection| Box::pin(async move { claims::settle(connection, &id, &charge, now_ms()).await }));
-            return settle.await;
+            return settle.await.map(|()| status);
         }
         let write = self.writer.write(|connection| {
             Box::pin(async move {
-                // One that has ended has been counted, by an earlier try or by a server that took this one for dead.
-                if is_running(connection, &id).await? != Some(false) {
-                    claims::settle(connection, &id, &charge, now_ms()).await?;
+                match earlier_ending(connection, &ending.id).await? {
+                    None => claims::settle(connection, &ending.id, &charge, now_ms()).await?,
+                    Some((outcome, server)) => {
+                        if server != ending.server {
+                            claims::settle(connection, &ending.id, &charge.beyond(outcome.done.usage), now_ms())
+                                .await?;
+                        }
+                        if outcome.done.status == Status::Interrupted {
+                            ending.outcome.done.status = Status::Interrupted;
+                        }
+                    }
                 }
-                end(connection, &id, update).await
+                ending.store(connection).await
             })
         });
         write.await
@@ -98,16 +109,16 @@ impl Store {
 
     /// The same for an orphan, unless another server has been quicker. Says whether this one was.
     pub async fn finish_orphan(&self, answer: &Message, estimate: Charge) -> Result<bool, Failure> {
-        let (id, update) = (answer.id.clone(), ending(answer).map_err(storage_failure)?);
+        let ending = Ending::of(answer, "").map_err(storage_failure)?;
         let write = self.writer.write(|connection| {
             Box::pin(async move {
-                if is_running(connection, &id).await? != Some(true) {
+                if earlier_ending(connection, &ending.id).await?.is_some() {
                     return Ok(false);
                 }
-                if !claims::forfeit(connection, &id, now_ms()).await? {
-                    claims::settle(connection, &id, &estimate, now_ms()).await?;
+                if !claims::forfeit(connection, &ending.id, estimate.totals.spent.output_tokens, now_ms()).await? {
+                    claims::settle(connection, &ending.id, &estimate, now_ms()).await?;
                 }
-                end(connection, &id, update).await.map(|()| true)
+                ending.store(connection).await.map(|_| true)
             })
         });
         write.await
@@ -159,21 +170,37 @@ impl Store {
     }
 }
 
-fn ending(answer: &Message) -> sqlx::Result<rows::Statement> {
-    let update = sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3 WHERE id = $4");
-    let (outcome, parts) = (rows::to_json(&answer.outcome)?, rows::to_json(&answer.parts)?);
-    Ok(update.bind(answer.status().as_str()).bind(outcome).bind(parts).bind(answer.id.clone()))
+struct Ending {
+    id: String,
+    server: String,
+    outcome: Outcome,
+    parts: String,
 }
 
-async fn end(connection: &mut AnyConnection, id: &str, ending: rows::Statement) -> sqlx::Result<()> {
-    ending.execute(&mut *connection).await?;
-    sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(id).execute(connection).await.map(drop)
+impl Ending {
+    fn of(answer: &Message, server: &str) -> sqlx::Result<Self> {
+        let outcome = answer.outcome.clone().ok_or(sqlx::Error::InvalidArgument("the answer has not ended".into()))?;
+        Ok(Self { id: answer.id.clone(), server: server.into(), outcome, parts: rows::to_json(&answer.parts)? })
+    }
+
+    async fn store(self, connection: &mut AnyConnection) -> sqlx::Result<Status> {
+        let status = self.outcome.done.status;
+        let update =
+            sqlx::query("UPDATE messages SET status = $1, outcome = $2, parts = $3, server_id = $4 WHERE id = $5");
+        let update =
+            update.bind(status.as_str()).bind(rows::to_json(&self.outcome)?).bind(self.parts).bind(self.server);
+        update.bind(&self.id).execute(&mut *connection).await?;
+        sqlx::query("DELETE FROM pieces WHERE message_id = $1").bind(&self.id).execute(connection).await.map(|_| status)
+    }
 }
 
-/// `None` if it is gone.
-async fn is_running(connection: &mut AnyConnection, id: &str) -> sqlx::Result<Option<bool>> {
-    let status = sqlx::query_scalar::<_, String>("SELECT status FROM messages WHERE id = $1").bind(id);
-    Ok(status.fetch_optional(connection).await?.map(|status| status == Status::Streaming.as_str()))
+/// With the server that stored it, which is blank for an orphan.
+async fn earlier_ending(connection: &mut AnyConnection, id: &str) -> sqlx::Result<Option<(Outcome, String)>> {
+    let query = sqlx::query_as::<_, (String, String)>(
+        "SELECT outcome, server_id FROM messages WHERE id = $1 AND outcome IS NOT NULL",
+    );
+    let found = query.bind(id).fetch_optional(connection).await?;
+    found.map(|(outcome, server)| Ok((rows::from_json(&outcome)?, server))).transpose()
 }
 
 /// As JSON, so that any request id is legal text in either database.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use sqlx::any::{AnyArguments, AnyRow, AnyTypeInfoKind};
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Column, Connection, Executor, Row, ValueRef};
@@ -106,26 +106,19 @@ async fn copy(source: &Location, target: &Store) -> Result<()> {
     let mut from = source.reader().await?;
     let begin = if let Location::Postgres(_) = source { "BEGIN ISOLATION LEVEL REPEATABLE READ" } else { "BEGIN" };
     from.execute(begin).await?;
-    let copied = target.writer.write(|to| {
-        Box::pin(async move {
-            let used = "SELECT id FROM conversations UNION ALL SELECT id FROM connections
-                UNION ALL SELECT id FROM users WHERE id <> 'owner' LIMIT 1";
-            if to.fetch_optional(used).await?.is_some() {
-                return Ok(false);
-            }
-            for table in TABLES.iter().rev() {
-                to.execute(AssertSqlSafe(format!("DELETE FROM {table}"))).await?;
-            }
-            for table in TABLES {
-                copy_table(table, &mut from, to).await?;
-            }
-            Ok(true)
-        })
-    });
-    if !copied.await? {
-        bail!("the database to copy into has chats, users or connections already. Give an empty one");
+    // Not through the writer, which gives a transaction only so long.
+    let mut to = target.pool.begin_with(target.engine.begin_writing()).await.map_err(plainly)?;
+    let used = "SELECT id FROM conversations UNION ALL SELECT id FROM connections
+        UNION ALL SELECT id FROM users WHERE id <> 'owner' LIMIT 1";
+    let is_unused = to.fetch_optional(used).await.map_err(plainly)?.is_none();
+    ensure!(is_unused, "the database to copy into has chats, users or connections already. Give an empty one");
+    for table in TABLES.iter().rev() {
+        to.execute(AssertSqlSafe(format!("DELETE FROM {table}"))).await.map_err(plainly)?;
     }
-    Ok(())
+    for table in TABLES {
+        copy_table(table, &mut from, &mut to).await.map_err(plainly)?;
+    }
+    to.commit().await.map_err(plainly)
 }
 
 async fn copy_table(table: &str, from: &mut AnyConnection, to: &mut AnyConnection) -> sqlx::Result<()> {

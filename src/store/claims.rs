@@ -7,15 +7,24 @@ use std::time::Duration;
 use sqlx::{AnyConnection, Row};
 
 use super::usage::{self, select_spent, spent_in, stored_count};
-use super::{Charge, DAY_MS, Rate, Store, attempts, storage_failure};
+use super::{Charge, DAY_MS, Rate, Store, attempts, rows, storage_failure};
+use crate::chat::history::MAX_NAME_CHARS;
 use crate::chat::team::{Account, Allowance, Period, Spent, Totals};
-use crate::chat::{Code, Failure};
+use crate::chat::{Code, Failure, one_line};
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// The most output that one claim covers. A longer answer claims again.
-const MAX_GRANT: f64 = 2000.0;
-/// Near a budget's end, a claim takes a quarter of what is left, so that other answers get their share, down to this.
-const MIN_GRANT: f64 = 50.0;
+/// A claim takes half of what is left, so that other answers get their share, but all of it once that is under this.
+const MIN_GRANT: f64 = 2000.0;
+
+pub struct Claim {
+    pub answer_id: String,
+    pub model: String,
+    /// What the answer has used, with the input of the call that is beginning or running.
+    pub used: Spent,
+    /// The most that the model could still write, and the price of each of those tokens.
+    pub wanted_tokens: u64,
+    pub usd_each: f64,
+}
 
 impl Store {
     /// Admits all of the answers, or none.
@@ -26,41 +35,12 @@ impl Store {
             .await?
     }
 
-    /// Raises an answer's claim to `needed` and some further tokens at `usd_each`, and gives their number.
-    pub async fn claim(
-        &self,
-        account: &Account,
-        (id, author): (&str, (&str, &str)),
-        (needed, usd_each): (Spent, f64),
-        now: i64,
-    ) -> Result<u64, Failure> {
-        let (Account { id: user, allowance, .. }, id, model) =
-            (account.clone(), id.to_owned(), usage::model_name(author));
-        let write = self.writer.write(move |connection| {
-            Box::pin(async move {
-                let further = |tokens: u64| Spent { input_tokens: 0, output_tokens: tokens, cost_usd: tokens as f64 * usd_each };
-                let left = left(connection, &user, &allowance, &id, now).await? - allowance.measure(needed);
-                // It is infinite for a model that is free.
-                let affordable = left / allowance.measure(further(1));
-                if left < 0.0 || affordable < 1.0 {
-                    return Ok(Err(budget_spent(&allowance, "has too little left for more of this answer", now)));
-                }
-                let grant = (affordable / 4.0).clamp(MIN_GRANT, MAX_GRANT).min(affordable) as u64;
-                let claimed = needed.plus(further(grant.max(1)));
-                sqlx::query(
-                    "UPDATE claims SET model = $2, input_tokens = $3, output_tokens = $4, cost_usd = $5 WHERE message_id = $1",
-                )
-                .bind(id)
-                .bind(model)
-                .bind(stored_count(claimed.input_tokens))
-                .bind(stored_count(claimed.output_tokens))
-                .bind(claimed.cost_usd)
-                .execute(connection)
-                .await
-                .map(|_| Ok(grant.max(1)))
-            })
-        });
-        write.await?
+    /// Gives how many further tokens the answer may write.
+    pub async fn claim(&self, user: &str, claim: Claim, now: i64) -> Result<u64, Failure> {
+        let user = user.to_owned();
+        self.writer
+            .write(move |connection| Box::pin(async move { raise(connection, &user, &claim, now).await }))
+            .await?
     }
 
     /// For an answer that was admitted, and then did not begin.
@@ -75,7 +55,9 @@ impl Store {
             AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.id = claims.message_id AND m.status = 'streaming')",
         );
         for id in query.fetch_all(&self.pool).await.map_err(storage_failure)? {
-            self.writer.write(move |connection| Box::pin(async move { forfeit(connection, &id, now).await })).await?;
+            self.writer
+                .write(move |connection| Box::pin(async move { forfeit(connection, &id, 0, now).await }))
+                .await?;
         }
         Ok(())
     }
@@ -87,17 +69,63 @@ pub(super) async fn settle(connection: &mut AnyConnection, id: &str, charge: &Ch
     usage::add(connection, charge, now).await
 }
 
-/// After a crash, all that was claimed counts as used. Says whether anything was.
-pub(super) async fn forfeit(connection: &mut AnyConnection, id: &str, now: i64) -> sqlx::Result<bool> {
+/// After a crash, a claim counts as used, but of what it left for the model to write, only `written_tokens`.
+/// Says whether anything had been claimed.
+pub(super) async fn forfeit(
+    connection: &mut AnyConnection,
+    id: &str,
+    written_tokens: u64,
+    now: i64,
+) -> sqlx::Result<bool> {
     let delete = sqlx::query(
-        "DELETE FROM claims WHERE message_id = $1 RETURNING input_tokens, output_tokens, cost_usd, user_id, model",
+        "DELETE FROM claims WHERE message_id = $1
+        RETURNING input_tokens, output_tokens, cost_usd, user_id, model, unspent_tokens, unspent_usd",
     );
     let Some(row) = delete.bind(id).fetch_all(&mut *connection).await?.pop() else { return Ok(false) };
-    let totals = Totals { answers: 1, spent: spent_in(&row)?, ..Totals::default() };
-    if totals.spent == Spent::default() {
+    let (mut spent, open) = (spent_in(&row)?, row.try_get::<i64, _>(5)?.unsigned_abs());
+    if open == 0 {
         return Ok(false);
     }
+    let unused = open.min(spent.output_tokens.saturating_sub(written_tokens));
+    spent.output_tokens -= unused;
+    spent.cost_usd -= row.try_get::<f64, _>(6)? * unused as f64 / open as f64;
+    let totals = Totals { answers: 1, spent, ..Totals::default() };
     usage::add(connection, &Charge { user: row.try_get(3)?, model: row.try_get(4)?, totals }, now).await.map(|()| true)
+}
+
+async fn raise(
+    connection: &mut AnyConnection,
+    user: &str,
+    claim: &Claim,
+    now: i64,
+) -> sqlx::Result<Result<u64, Failure>> {
+    // An admin may have changed it since the answer began.
+    let allowance = sqlx::query_scalar::<_, String>("SELECT allowance FROM users WHERE id = $1").bind(user);
+    let allowance: Allowance = rows::from_json(&allowance.fetch_one(&mut *connection).await?)?;
+    let further =
+        |tokens: u64| Spent { input_tokens: 0, output_tokens: tokens, cost_usd: tokens as f64 * claim.usd_each };
+    let left = left(connection, user, &allowance, &claim.answer_id, now).await? - allowance.measure(claim.used);
+    // It is infinite for a model that is free.
+    let affordable = left / allowance.measure(further(1));
+    if left < 0.0 || affordable < 1.0 {
+        return Ok(Err(budget_spent(&allowance, "has too little left for more of this answer", now)));
+    }
+    let grant = (claim.wanted_tokens as f64).min((affordable / 2.0).max(MIN_GRANT)).min(affordable).max(1.0) as u64;
+    let claimed = claim.used.plus(further(grant));
+    sqlx::query(
+        "UPDATE claims SET model = $2, input_tokens = $3, output_tokens = $4, cost_usd = $5, unspent_tokens = $6, unspent_usd = $7
+        WHERE message_id = $1",
+    )
+    .bind(&claim.answer_id)
+    .bind(one_line(&claim.model, MAX_NAME_CHARS))
+    .bind(stored_count(claimed.input_tokens))
+    .bind(stored_count(claimed.output_tokens))
+    .bind(claimed.cost_usd)
+    .bind(stored_count(grant))
+    .bind(further(grant).cost_usd)
+    .execute(connection)
+    .await
+    .map(|_| Ok(grant))
 }
 
 async fn admit(
@@ -117,8 +145,16 @@ async fn admit(
             format!("Your limit is {limit} at a time. Compare fewer models."),
         )));
     }
-    if left(connection, user, allowance, "", now).await? <= 0.0 {
+    if allowance.budget.is_some()
+        && allowance.is_used_up(usage::spent(connection, user, allowance.budget_period, now).await?)
+    {
         return Ok(Err(budget_spent(allowance, "is used up", now)));
+    }
+    if left(connection, user, allowance, "", now).await? < f64::EPSILON {
+        return refuse(
+            "The rest of your budget is set aside for a running answer. Wait for it, or stop it.".into(),
+            Duration::from_secs(1),
+        );
     }
     if let Some(limit) = allowance.answers_at_once {
         let running = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM claims WHERE user_id = $1").bind(user);

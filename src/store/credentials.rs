@@ -81,7 +81,8 @@ impl Store {
     pub async fn holder(&self, kind: Kind, secret: &str, now: i64) -> Result<Option<Account>, Failure> {
         let query = sqlx::query(select_accounts!(
             "JOIN credentials c ON c.user_id = u.id
-            WHERE c.secret_hash = $1 AND c.kind = $2 AND c.expires_at > $3 AND u.disabled = 0"
+            WHERE c.secret_hash = $1 AND c.kind = $2 AND c.expires_at > $3 AND u.disabled = 0
+                AND (u.vouched_until IS NULL OR u.vouched_until > $3)"
         ));
         let query = query.bind(hash(secret)).bind(kind.as_str()).bind(now).try_map(users::account);
         query.fetch_optional(&self.pool).await.map_err(storage_failure)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sqlx::AnyConnection;
 
-use super::{DAY_MS, Store, changes, files, storage_failure};
+use super::{Store, changes, files, storage_failure};
 use crate::chat::{Code, Failure};
 
 pub const UNDO_TIME: Duration = Duration::from_secs(10 * 60);
@@ -47,8 +47,8 @@ impl Store {
 
     pub async fn purge(&self, now_ms: i64) -> Result<(), Failure> {
         let before = |time: Duration| now_ms - time.as_millis() as i64;
-        if let Some(days) = self.rules().await?.keep_days {
-            self.expire(now_ms - i64::from(days) * DAY_MS, now_ms).await?;
+        if let Some(oldest) = self.rules().await?.keeps_from(now_ms) {
+            self.expire(oldest, now_ms).await?;
         }
         self.purge_before(before(UNDO_TIME)).await?;
         if let Some(store) = self.temporary.get() {

@@ -18,12 +18,18 @@ macro_rules! with_now {
 
 impl Store {
     /// Says whether this server had one until now.
-    pub async fn renew_lease(&self) -> Result<bool, Failure> {
+    pub async fn renew_lease(&self, has_bus: bool) -> Result<bool, Failure> {
         let renew = sqlx::query_scalar::<_, i64>(with_now!(
-            "WITH held AS (SELECT id FROM servers WHERE id = $1) INSERT INTO servers (id, seen_at) VALUES ($1,",
+            "WITH held AS (SELECT id FROM servers WHERE id = $1) INSERT INTO servers (id, has_bus, seen_at) VALUES ($1, $2,",
             ") ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at RETURNING (SELECT COUNT(*) FROM held)"
         ));
-        Ok(renew.bind(&*self.server_id).fetch_one(&self.pool).await.map_err(storage_failure)? > 0)
+        Ok(renew
+            .bind(&*self.server_id)
+            .bind(i64::from(has_bus))
+            .fetch_one(&self.pool)
+            .await
+            .map_err(storage_failure)?
+            > 0)
     }
 
     pub async fn end_lapsed_leases(&self) -> Result<(), Failure> {
@@ -36,8 +42,12 @@ impl Store {
         delete.execute(&self.pool).await.map(drop).map_err(storage_failure)
     }
 
-    pub async fn has_other_servers(&self) -> Result<bool, Failure> {
-        let query = sqlx::query("SELECT 1 FROM servers WHERE id <> $1 LIMIT 1").bind(&*self.server_id);
+    /// Whether there is another that this one cannot tell anything, because one of them has no Redis.
+    pub async fn has_unreachable_server(&self) -> Result<bool, Failure> {
+        let query = sqlx::query(
+            "SELECT 1 FROM servers a JOIN servers b ON b.id <> a.id WHERE a.id = $1 AND 0 IN (a.has_bus, b.has_bus) LIMIT 1",
+        )
+        .bind(&*self.server_id);
         Ok(query.fetch_optional(&self.pool).await.map_err(storage_failure)?.is_some())
     }
 

@@ -40,6 +40,7 @@ use tokio::sync::OnceCell;
 pub use answers::{Begun, Parent, Piece, Turn};
 pub use attempts::Rate;
 pub use changes::{Changed, Changes};
+pub use claims::Claim;
 pub use connections::SavedConnection;
 pub use copies::Added;
 pub use credentials::{Kind, NewCredential, hash, new_secret};

@@ -21,6 +21,7 @@ const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL
 const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes while it writes must not keep the others waiting.
 const POSTGRES_SETUP: &str = "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning";
+const PING_TIME: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Released migrations never change: their checksums are stored.
@@ -62,9 +63,9 @@ impl Location {
         let read = async {
             let mut connection = self.reader().await?;
             let mut version = 0;
-            if connection.fetch_optional(has_table).await?.is_some() {
+            if connection.fetch_optional(has_table).await.map_err(plainly)?.is_some() {
                 let latest = sqlx::query_scalar("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations");
-                version = latest.fetch_one(&mut connection).await?;
+                version = latest.fetch_one(&mut connection).await.map_err(plainly)?;
             }
             connection.close().await?;
             anyhow::Ok(version)
@@ -154,7 +155,12 @@ impl Store {
         let is_remote = engine == Engine::Postgres;
         let pool = AnyPoolOptions::new()
             .max_connections(if is_remote { 10 } else { 5 })
-            .test_before_acquire(is_remote)
+            .test_before_acquire(false)
+            .before_acquire(move |connection, _| {
+                Box::pin(
+                    async move { Ok(!is_remote || engine.within(PING_TIME, connection.ping()).await.map(|()| true)?) },
+                )
+            })
             .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
             .acquire_timeout(CONNECT_TIMEOUT)
             .connect(url)

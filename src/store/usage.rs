@@ -6,7 +6,7 @@ use sqlx::{AnyConnection, Row};
 use super::{DAY_MS, Store, storage_failure};
 use crate::chat::history::MAX_NAME_CHARS;
 use crate::chat::team::{Period, Spent, Totals, UsageRow};
-use crate::chat::{Done, Failure, one_line};
+use crate::chat::{Done, Failure, Usage, one_line};
 
 /// Far above any true count. A provider's figure must not overflow a sum.
 const MAX_TOKENS: u64 = 1 << 40;
@@ -19,7 +19,7 @@ pub struct Charge {
 }
 
 impl Charge {
-    pub fn new(user: &str, author: (&str, &str), done: &Done) -> Self {
+    pub fn new(user: &str, (connection, model): (&str, &str), done: &Done) -> Self {
         let (input_tokens, output_tokens) = (done.usage.input_tokens, done.usage.output_tokens);
         let totals = Totals {
             answers: 1,
@@ -28,7 +28,15 @@ impl Charge {
             timed_answers: u64::from(done.ttft_ms.is_some()),
             ttft_sum_ms: done.ttft_ms.unwrap_or(0),
         };
-        Self { user: user.into(), model: model_name(author), totals }
+        Self { user: user.into(), model: one_line(&format!("{connection}:{model}"), MAX_NAME_CHARS), totals }
+    }
+
+    /// For an answer that has been counted already, by an estimate.
+    pub(super) fn beyond(mut self, counted: Usage) -> Self {
+        let Totals { answers, unpriced_answers, spent, .. } = &mut self.totals;
+        (*answers, *unpriced_answers, spent.output_tokens) =
+            (0, 0, spent.output_tokens.saturating_sub(counted.output_tokens));
+        self
     }
 }
 
@@ -100,10 +108,6 @@ pub(super) fn days_of(period: Period, now: i64) -> std::ops::Range<i64> {
         Period::Day => today..today + 1,
         Period::Month => today + 1 - i64::from(date.day())..today + 1 + i64::from(date.days_in_month() - date.day()),
     }
-}
-
-pub(super) fn model_name((connection, model): (&str, &str)) -> String {
-    one_line(&format!("{connection}:{model}"), MAX_NAME_CHARS)
 }
 
 pub(super) fn stored_count(tokens: u64) -> i64 {

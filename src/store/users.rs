@@ -81,15 +81,18 @@ impl Store {
     }
 
     /// The id of the account of someone whom the identity provider vouches for, which is made if they are new.
+    /// Nothing of theirs lets them in after `until`.
     /// `None` if another has that name: a name is never proof of who someone is.
-    pub async fn join_by_oidc(&self, subject: String, name: String) -> Result<Option<String>, Failure> {
+    pub async fn join_by_oidc(&self, subject: String, name: String, until: i64) -> Result<Option<String>, Failure> {
         let write = self.writer.write(move |connection| {
             Box::pin(async move {
-                let known = sqlx::query_scalar("SELECT id FROM users WHERE oidc_subject = $1").bind(&subject);
-                match known.fetch_optional(&mut *connection).await? {
-                    None => insert(connection, &name, 0, None, Some(subject)).await,
-                    id => Ok(id),
+                let known = sqlx::query("SELECT 1 FROM users WHERE oidc_subject = $1").bind(&subject);
+                if known.fetch_optional(&mut *connection).await?.is_none() {
+                    insert(connection, &name, 0, None, Some(subject.clone())).await?;
                 }
+                let vouch =
+                    sqlx::query_scalar("UPDATE users SET vouched_until = $2 WHERE oidc_subject = $1 RETURNING id");
+                Ok(vouch.bind(subject).bind(until).fetch_all(connection).await?.pop())
             })
         });
         write.await

@@ -1,14 +1,20 @@
 //! The one writer. Whatever is waiting goes into one transaction, and so shares one sync to disk.
 
+use std::time::Duration;
+
 use futures_util::future::BoxFuture;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Connection};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
 use super::{Engine, storage_failure, unavailable};
 use crate::chat::Failure;
 
 const MAX_BATCH: usize = 256;
+/// Longer than a frozen replica can keep the others waiting.
+const BEGIN_TIME: Duration = Duration::from_secs(8);
+const COMMIT_TIME: Duration = Duration::from_secs(60);
 
 /// Hands a write's result to its caller. Called only after the commit.
 type Acknowledge = Box<dyn FnOnce() + Send>;
@@ -20,14 +26,15 @@ pub struct Writer(mpsc::UnboundedSender<Job>);
 
 impl Writer {
     pub async fn spawn(engine: Engine, pool: AnyPool) -> sqlx::Result<Self> {
-        let ((sender, mut receiver), mut connection) = (mpsc::unbounded_channel(), pool.acquire().await?);
+        let ((sender, mut receiver), mut kept) = (mpsc::unbounded_channel(), Some(pool.acquire().await?));
         tokio::spawn(async move {
             let mut jobs = Vec::new();
             while receiver.recv_many(&mut jobs, MAX_BATCH).await > 0 {
-                let mut result = commit(engine, &mut connection, &mut jobs).await;
+                let was_connected = kept.is_some();
+                let mut result = attempt(engine, &pool, &mut kept, &mut jobs).await;
                 // A connection that has been dropped fails before the first job, and they all get a second chance.
-                if result.is_err() && renew(&mut connection, &pool).await.is_ok() && !jobs.is_empty() {
-                    result = commit(engine, &mut connection, &mut jobs).await;
+                if result.is_err() && was_connected && !jobs.is_empty() {
+                    result = attempt(engine, &pool, &mut kept, &mut jobs).await;
                 }
                 // On an error the acknowledgements are dropped, which each caller sees as a failure.
                 let _ = result.map_err(storage_failure);
@@ -58,19 +65,50 @@ impl Writer {
     }
 }
 
-/// The new one comes first, because a database in memory ends with its last connection.
-async fn renew(connection: &mut PoolConnection<Any>, pool: &AnyPool) -> sqlx::Result<()> {
-    std::mem::replace(connection, pool.acquire().await?).close_on_drop();
-    Ok(())
+impl Engine {
+    /// Of all processes, one writes at a time. So what a job has read holds until its commit.
+    pub(super) fn begin_writing(self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN IMMEDIATE",
+            Self::Postgres => "BEGIN; SELECT pg_advisory_xact_lock(hashtext('brooklet ' || current_schema()))",
+        }
+    }
+
+    /// A network may drop a connection without a word.
+    pub(super) async fn within<T>(
+        self,
+        time: Duration,
+        work: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        match self {
+            Self::Sqlite => work.await,
+            Self::Postgres => timeout(time, work).await.map_err(std::io::Error::from)?,
+        }
+    }
+}
+
+/// A connection that has failed is not used again.
+async fn attempt(
+    engine: Engine,
+    pool: &AnyPool,
+    kept: &mut Option<PoolConnection<Any>>,
+    jobs: &mut Vec<Job>,
+) -> sqlx::Result<()> {
+    let connection = match kept {
+        Some(connection) => connection,
+        None => kept.insert(pool.acquire().await?),
+    };
+    let result = engine.within(COMMIT_TIME, commit(engine, connection, jobs)).await;
+    if result.is_err() {
+        // A database in memory ends with its last connection.
+        let next = if engine == Engine::Sqlite { pool.acquire().await.ok() } else { None };
+        drop(std::mem::replace(kept, next).map(PoolConnection::detach));
+    }
+    result
 }
 
 async fn commit(engine: Engine, connection: &mut AnyConnection, jobs: &mut Vec<Job>) -> sqlx::Result<()> {
-    // Of all processes, one writes at a time. So what a job has read holds until its commit.
-    let begin = match engine {
-        Engine::Sqlite => "BEGIN IMMEDIATE",
-        Engine::Postgres => "BEGIN; SELECT pg_advisory_xact_lock(hashtext('brooklet ' || current_schema()))",
-    };
-    let mut transaction = connection.begin_with(begin).await?;
+    let mut transaction = engine.within(BEGIN_TIME, connection.begin_with(engine.begin_writing())).await?;
     let (mut acknowledgements, is_alone) = (Vec::with_capacity(jobs.len()), jobs.len() == 1);
     for job in jobs.drain(..) {
         if is_alone {

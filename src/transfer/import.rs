@@ -16,9 +16,10 @@ use super::package::Package;
 use super::tree::derived_id;
 use super::{archive, formats, tree};
 use crate::chat::history::{ImportReport, Profile};
+use crate::chat::team::Rules;
 use crate::chat::{Code, Conversation, Failure, FileInfo, Part, one_line};
 use crate::files::Reader;
-use crate::store::{Added, Store};
+use crate::store::{Added, Store, now_ms};
 
 /// For parsing and dropping the deepest chat that is taken. Only what is used counts as memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -39,6 +40,7 @@ pub struct Import {
     batch_bytes: usize,
     /// How many elements were of a format that we know.
     recognised: usize,
+    rules: Rules,
 }
 
 impl Import {
@@ -52,8 +54,18 @@ impl Import {
     ) -> io::Result<watch::Receiver<ImportReport>> {
         let (report, progress) = watch::channel(ImportReport { running: true, ..ImportReport::default() });
         let (runtime, user, scratch) = (Handle::current(), user.into(), scratch.into());
-        let mut import =
-            Self { runtime, store, reader, user, scratch, report, batch: Vec::new(), batch_bytes: 0, recognised: 0 };
+        let mut import = Self {
+            runtime,
+            store,
+            reader,
+            user,
+            scratch,
+            report,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            recognised: 0,
+            rules: Rules::default(),
+        };
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| import.run(file.as_ref())));
             let error = result.map_or(Some("Brooklet hit a bug. The log has the details".into()), |result| {
@@ -66,6 +78,7 @@ impl Import {
     }
 
     fn run(&mut self, path: &Path) -> Result<()> {
+        self.rules = self.runtime.block_on(self.store.rules())?;
         let mut file = BufReader::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?);
         let result = if io::BufRead::fill_buf(&mut file)?.starts_with(b"PK") {
             self.read_zip(path, true)
@@ -181,7 +194,14 @@ impl Import {
         } else {
             Err("it has no messages in a form that Brooklet knows".into())
         };
-        Ok(chat.map(|chat| self.batch.push(chat)))
+        Ok(chat
+            .and_then(|chat| match self.rules.keeps_from(now_ms()) {
+                Some(oldest) if chat.summary.updated_at < oldest => {
+                    Err("it is older than chats are kept on this server".into())
+                }
+                _ => Ok(chat),
+            })
+            .map(|chat| self.batch.push(chat)))
     }
 
     /// A chat from our own archive keeps its ids, unless another user here has any.

@@ -184,3 +184,12 @@ async fn the_command_invites_lists_and_resets_a_password() {
     process.exits_cleanly().await;
     assert!(!home.serve(&[]).await.link.contains('#'), "a team's log must not let its readers in");
 }
+
+#[tokio::test]
+async fn without_a_public_url_an_invitation_has_the_address_that_the_admin_uses() {
+    let app = App::start().await;
+    let request = app.owner(Method::POST, "/api/team/invitations").header("host", "192.0.2.1:3000");
+    let invitation: Value =
+        request.header("origin", "http://192.0.2.1:3000").send().await.unwrap().json().await.unwrap();
+    assert!(invitation["secret"].as_str().unwrap().starts_with("http://192.0.2.1:3000/join#"));
+}

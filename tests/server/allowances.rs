@@ -194,3 +194,29 @@ async fn a_budget_in_dollars_refuses_an_unknown_price_and_a_prompt_that_it_canno
     let cost = events.rest().await["cost_usd"].as_f64().unwrap();
     assert!((0.9..1.1).contains(&cost), "{cost}");
 }
+
+#[tokio::test]
+async fn reasoning_that_is_not_streamed_is_bounded_by_the_limit_that_is_sent() {
+    let app = App::with(&[("BROOKLET_TITLE_MODEL", "openai:second")], |_| {}).await;
+    let person = app.member("a", json!({ "budget": 10_000 })).await;
+    let answers = async { join_all(flood(&[&person]).await.iter_mut().map(Events::rest)).await };
+    let reason = async {
+        loop {
+            let mut call = app.provider.call().await;
+            assert_eq!(call.body["model"], "first");
+            let limit = call.body["max_tokens"].as_u64().or(call.body["max_completion_tokens"].as_u64()).unwrap();
+            call.text("Hi").usage(10, limit).finish("length");
+        }
+    };
+    tokio::select! {
+        _ = answers => {}
+        never = reason => never,
+    }
+    assert!((9000..=10_000).contains(&tokens_used(&person).await));
+
+    app.put(&person.path("/allowance"), json!({ "budget": 1e6 })).await.error_for_status().unwrap();
+    let (mut events, call) = (person.send(hello()).await, app.provider.call().await);
+    assert!(!call.body.to_string().contains("_tokens"), "{}", call.body);
+    app.put(&person.path("/allowance"), json!({ "budget": 0 })).await.error_for_status().unwrap();
+    assert_eq!(events.rest().await["status"], "stopped");
+}

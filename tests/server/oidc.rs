@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::prelude::*;
+use brooklet::accounts::oidc::SESSION_LIFETIME;
+use brooklet::store::{Kind, now_ms};
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
@@ -108,4 +110,15 @@ async fn a_person_is_known_by_their_subject_and_never_by_their_address() {
     }
     assert_eq!(flow.sign_in("", json!({ "sub": "2" }), Some(&flow.key)).await.status(), 409);
     assert_eq!(flow.names().await, ["owner", "a@b.example"]);
+}
+
+#[tokio::test]
+async fn an_api_token_lasts_only_as_long_as_the_providers_word() {
+    let flow = Flow::new().await;
+    flow.sign_in("", json!({}), Some(&flow.key)).await;
+    let (store, now) = (&flow.app.server.app.store, now_ms());
+    let token = store.create_credential(&store.accounts().await.unwrap()[1].id, Kind::Token, now).await.unwrap();
+    for (at, works) in [(now, true), (now + SESSION_LIFETIME.as_millis() as i64, false)] {
+        assert_eq!(store.holder(Kind::Token, &token, at).await.unwrap().is_some(), works);
+    }
 }

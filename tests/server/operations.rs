@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use futures_util::future::join_all;
 use reqwest::{Certificate, Method, Version};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -175,8 +176,41 @@ fn each_deployment_gives_the_drain_its_time() {
         let text = std::fs::read_to_string(format!("{}/deploy/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         text.split_once(key).unwrap().1.split(|c: char| !c.is_ascii_digit()).next().unwrap().parse::<u64>().unwrap()
     };
-    let in_a_pod = seconds("kubernetes.yaml", "terminationGracePeriodSeconds: ") - seconds("kubernetes.yaml", "sleep: { seconds: ");
-    for time in [seconds("brooklet.service", "TimeoutStopSec="), seconds("compose.yaml", "stop_grace_period: "), in_a_pod] {
+    let in_a_pod = seconds("kubernetes.yaml", "terminationGracePeriodSeconds: ")
+        - seconds("kubernetes.yaml", "sleep: { seconds: ");
+    for time in
+        [seconds("brooklet.service", "TimeoutStopSec="), seconds("compose.yaml", "stop_grace_period: "), in_a_pod]
+    {
         assert!(time >= drain + 5);
     }
+}
+
+#[tokio::test]
+async fn past_its_limit_the_server_refuses_new_answers_and_the_running_ones_stay_whole() {
+    let app = App::with(&[("BROOKLET_MAX_ANSWERS", "3")], |_| {}).await;
+    let responses = join_all((0..20).map(|_| app.post("/api/chat/stream", hello()))).await;
+    let (admitted, refused): (Vec<_>, Vec<_>) = responses.into_iter().partition(|response| response.status() == 200);
+    assert!(refused.iter().all(|response| response.status() == 503 && response.headers()["retry-after"] == "2"));
+    assert_eq!((admitted.len(), app.titles("").await.len()), (3, 3));
+    for _ in 0..3 {
+        app.provider.call().await.text("Whole").finish("stop");
+    }
+    for mut events in admitted.into_iter().map(Events::new) {
+        assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("complete"), "Whole"));
+    }
+    until(async || app.post("/api/chat/stream", hello()).await.status() == 200).await;
+}
+
+#[tokio::test]
+async fn a_proxys_second_try_starts_no_second_answer() {
+    let app = App::start().await;
+    for _ in 0..2 {
+        app.owner(Method::POST, "/api/chat/stream")
+            .header("brooklet-request-id", "a")
+            .json(&hello())
+            .send()
+            .await
+            .unwrap();
+    }
+    assert_eq!(app.titles("").await, ["Hello"]);
 }

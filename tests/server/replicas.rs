@@ -171,7 +171,8 @@ async fn after_kill_9_the_other_ends_the_answer_and_its_claim_still_counts() {
     let person = person.at(&pair.b.client);
     let mut events = watch(&person, &own.start).await;
     assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("interrupted"), "Saved"));
-    assert!(person.json("/api/account").await["spent"]["output_tokens"].as_u64().unwrap() >= 50);
+    let spent = person.json("/api/account").await["spent"].take();
+    assert!(spent["input_tokens"].as_u64().unwrap() > 0 && spent["output_tokens"] == 2, "{spent}");
     let _next = person.send(reply(&own.start, "go on")).await;
     assert_eq!(pair.home.provider.call().await.turns(), ["user: Hello", "assistant: Saved", "user: go on"]);
 }
@@ -179,13 +180,18 @@ async fn after_kill_9_the_other_ends_the_answer_and_its_claim_still_counts() {
 #[tokio::test]
 async fn a_replica_that_was_frozen_past_its_lease_gives_its_answers_up() {
     let Some(pair) = Pair::start(&[("BROOKLET_GRACE", "1h")]).await else { return };
-    let (mut events, call) = pair.crossed().await;
+    let ((mut events, call), (mut other, mut ending)) = (pair.crossed().await, pair.crossed().await);
+    let mut own = watch(&pair.a.client, &other.start).await;
     pair.a.signal("STOP").await;
-    assert_eq!(events.rest().await["status"], "interrupted");
+    assert_eq!([&events.rest().await["status"], &other.rest().await["status"]], ["interrupted"; 2]);
+    ending.text(" two").usage(1000, 2000).finish("stop");
     pair.a.signal("CONT").await;
     call.closed().await;
-    until(async || pair.b.client.stored(&events.start).await == ["interrupted", "One"]).await;
-    assert_eq!(pair.b.client.json("/api/usage").await[0]["answers"], 1);
+    // It may get to read the rest before it learns of its lease.
+    assert_eq!(own.rest().await["status"], "interrupted");
+    assert_eq!(pair.b.client.stored(&other.start).await, ["interrupted", &*own.text()]);
+    let usage = pair.b.client.json("/api/usage").await[0].take();
+    assert!(usage["answers"] == 2 && usage["input_tokens"] != 0, "{usage}");
     pair.crossed().await;
 }
 
@@ -247,4 +253,39 @@ async fn dropped_connections_are_replaced_and_an_outage_is_never_a_false_complet
     pause(5000).await;
     later.text(" two").finish("stop");
     assert_eq!((&lasting.rest().await["status"], &*lasting.text()), (&json!("complete"), "One two"));
+}
+
+#[tokio::test]
+async fn a_redis_that_is_full_ends_no_answer_that_is_watched() {
+    let Some(pair) = Pair::start(&[("BROOKLET_GRACE", "3s")]).await else { return };
+    let (mut events, mut call) = pair.crossed().await;
+    let mut redis = redis::Client::open(&*pair.redis.url).unwrap().get_multiplexed_async_connection().await.unwrap();
+    redis::cmd("CONFIG").arg(("SET", "maxmemory", 1)).exec_async(&mut redis).await.unwrap();
+    pause(9000).await;
+    call.text(" two").finish("stop");
+    assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("complete"), "One two"));
+}
+
+#[tokio::test]
+async fn a_replica_does_not_join_a_server_that_has_no_redis() {
+    if has_postgres() {
+        let (home, redis) = (Home::new().await, Redis::new().await);
+        let _alone = home.serve(&[]).await;
+        assert!(home.run(&[("BROOKLET_REDIS_URL", &redis.url)], &[]).await.1.contains("BROOKLET_REDIS_URL for both"));
+    }
+}
+
+#[tokio::test]
+async fn connections_that_go_silent_are_replaced() {
+    let Some(pair) = Pair::start(&[]).await else { return };
+    let (mut events, mut call) = pair.crossed().await;
+    // So that none is frozen while it has the lock for writing, which no network fault would do.
+    until(async || pair.sql("SELECT COUNT(*) FROM pieces") == "1\n").await;
+    let idle = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle'";
+    let signal =
+        |name: &str, pids: &str| std::process::Command::new("kill").arg(name).args(pids.lines()).status().unwrap();
+    let frozen = std::mem::DropGuard::new(pair.sql(idle), |pids| _ = signal("-CONT", &pids));
+    signal("-STOP", &frozen);
+    call.text(" two").finish("stop");
+    assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("complete"), "One two"));
 }

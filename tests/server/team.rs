@@ -108,6 +108,8 @@ async fn chats_are_kept_for_ever_or_for_the_days_that_are_set() {
     store.purge(now_ms() + 9999 * day).await.unwrap();
     assert_eq!(app.put("/api/team/rules", json!({ "keep_days": 0 })).await.status(), 400);
     app.put("/api/team/rules", json!({ "keep_days": 30 })).await.error_for_status().unwrap();
+    let old = json!([{ "uuid": "a", "created_at": "2020-01-01T00:00:00Z", "chat_messages": [{ "sender": "human", "text": "Old" }] }]);
+    assert!(app.import(old.to_string()).await["problems"][0].as_str().unwrap().contains("older than chats are kept"));
     store.purge(now_ms() + 29 * day).await.unwrap();
     assert_eq!(app.titles("").await, ["Hello"]);
     store.purge(now_ms() + 31 * day).await.unwrap();

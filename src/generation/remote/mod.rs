@@ -36,13 +36,14 @@ impl Generations {
             Signal::Hold { answer, page: Some(page) } => self.hold(&*self.running(&answer)?, &page),
             Signal::Hold { answer, page: None } => self.running(&answer)?.presence.touch(),
             Signal::Leave { page } => self.release_holds(&page),
-            Signal::ChatsChanged { .. } | Signal::ConnectionsChanged => {}
+            Signal::ChatsChanged { .. } | Signal::ConnectionsChanged | Signal::Ping => {}
         }
         Some(())
     }
 
     /// Viewers on other replicas cannot be heard from while Redis is down.
     pub fn presume_viewers_if_cut_off(&self) {
+        self.tell_replicas(Signal::Ping);
         if self.remote.as_ref().is_some_and(|remote| !remote.bus.is_up()) {
             self.registry.borrow().running.values().for_each(|answer| answer.presence.touch());
         }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use serde_json::json;
+use tracing::{Instrument, Span};
 
 use super::answer::Cause;
 use super::tally::Tally;
@@ -39,7 +40,7 @@ pub(super) struct Run<'a> {
     answer: &'a Answer,
     target: Target,
     equipment: Equipment,
-    ticket: Ticket,
+    pub ticket: Ticket,
     call: Option<Box<dyn Call>>,
     /// Of the last call's prompt.
     fingerprint: String,
@@ -82,7 +83,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub async fn until_stored(mut self, turn: Arc<Turn>, keep_answering: bool) {
+    pub async fn until_stored(mut self, turn: Arc<Turn>, keep_answering: bool, request: Span) {
         let (answer, patience) = (self.answer, self.generations.policy.patience);
         let crashed = |_| Err(Failure::new(Code::Internal, "Brooklet hit a bug. The server's log has the details."));
         let ending = tokio::select! {
@@ -106,7 +107,7 @@ impl<'a> Run<'a> {
             Err(Cause::Shutdown) => (Status::Interrupted, "shutdown", None),
             Err(Cause::LeaseLost) => (Status::Interrupted, "lease", None),
         };
-        self.store(status, ended_by, error).await;
+        self.store(status, ended_by, error).instrument(request).await;
     }
 
     async fn store(&mut self, status: Status, ended_by: &str, error: Option<Failure>) {
@@ -117,10 +118,11 @@ impl<'a> Run<'a> {
         let charge = Charge::new(&self.answer.user, message.author(), &outcome.done);
         let mut stored = store.finish(&message, charge.clone()).await;
         // Viewers must never be told "complete" of an answer that is not on disk.
-        if let Err(failure) = &stored {
-            (outcome.error, outcome.done.status) = (Some(failure.clone()), Status::Failed);
-            message.outcome = Some(outcome.clone());
+        match &stored {
+            Ok(status) => outcome.done.status = *status,
+            Err(failure) => (outcome.error, outcome.done.status) = (Some(failure.clone()), Status::Failed),
         }
+        message.outcome = Some(outcome.clone());
         self.tally.log(&message, &outcome, ended_by);
         self.generations.metrics.count(message.author().0, &outcome.done, ended_by);
         self.answer.end(outcome);
@@ -200,7 +202,8 @@ impl<'a> Run<'a> {
         };
         self.target.fit(history, self.answer, &extras);
         let (earlier, earlier_bytes) = (self.tally.spent(), self.tally.bytes);
-        self.ticket.cover(&self.target, earlier, None).await?;
+        let asked = self.answer.message().setup.options.max_tokens;
+        self.target.max_tokens = self.ticket.open_call(&self.target, earlier, asked).await?;
         let (call, fingerprint) = self.target.call(self.generations, history, self.answer, extras).await?;
         (self.call, self.fingerprint) = (Some(call), fingerprint);
         while let Some(call) = &mut self.call {
@@ -209,7 +212,7 @@ impl<'a> Run<'a> {
             if !more? {
                 break;
             }
-            self.ticket.cover(&self.target, earlier, Some(self.tally.bytes - earlier_bytes)).await?;
+            self.ticket.cover(&self.target, earlier, self.tally.bytes - earlier_bytes).await?;
         }
         self.close_call()
     }

@@ -4,6 +4,8 @@ ALTER TABLE users ADD COLUMN disabled BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE users ADD COLUMN password_hash TEXT;
 -- A hash of the issuer and of its id for the person.
 ALTER TABLE users ADD COLUMN oidc_subject TEXT;
+-- Until then, the identity provider's last word for the person holds.
+ALTER TABLE users ADD COLUMN vouched_until BIGINT;
 ALTER TABLE users ADD COLUMN allowance TEXT NOT NULL DEFAULT '{}';
 UPDATE users SET name = id, is_admin = 1;
 CREATE UNIQUE INDEX users_by_name ON users (name);
@@ -51,7 +53,10 @@ CREATE TABLE claims (
     model TEXT NOT NULL DEFAULT '',
     input_tokens BIGINT NOT NULL DEFAULT 0,
     output_tokens BIGINT NOT NULL DEFAULT 0,
-    cost_usd DOUBLE PRECISION NOT NULL DEFAULT 0
+    cost_usd DOUBLE PRECISION NOT NULL DEFAULT 0,
+    -- Of those, what the model may still write.
+    unspent_tokens BIGINT NOT NULL DEFAULT 0,
+    unspent_usd DOUBLE PRECISION NOT NULL DEFAULT 0
 );
 CREATE INDEX claims_by_user ON claims (user_id);
 
@@ -74,7 +79,8 @@ CREATE TABLE imports (
 -- Those that hold a lease on a PostgreSQL database, and when each last renewed it.
 CREATE TABLE servers (
     id TEXT PRIMARY KEY,
-    seen_at BIGINT NOT NULL
+    seen_at BIGINT NOT NULL,
+    has_bus BIGINT NOT NULL
 );
 ALTER TABLE messages ADD COLUMN server_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE messages ADD COLUMN stop_asked BIGINT NOT NULL DEFAULT 0;

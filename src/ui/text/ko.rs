@@ -8,6 +8,7 @@ fn failure(code: Code) -> Option<&'static str> {
             "요청이 올바르지 않습니다. 입력한 내용을 확인한 뒤 다시 시도하세요."
         }
         Code::Unauthorized => "로그인되어 있지 않습니다. 페이지를 새로 고쳐 로그인하세요.",
+        Code::Overloaded => "서버가 바쁩니다. 잠시 후 다시 시도하세요.",
         Code::NotAllowed => "이 계정으로는 할 수 없습니다. 관리자에게 문의하세요.",
         Code::WrongPassword => "이름이나 비밀번호가 틀렸습니다.",
         Code::LinkSpent => "이미 사용했거나 만료된 링크입니다.",

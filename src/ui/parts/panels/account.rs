@@ -15,9 +15,12 @@ const BROWSERS: [(&str, &str); 4] =
     [("Edg", "Edge"), ("Firefox/", "Firefox"), ("Chrome/", "Chrome"), ("Safari/", "Safari")];
 const SYSTEMS: [&str; 6] = ["Android", "iPhone", "iPad", "Windows", "Mac", "Linux"];
 
-/// `session` is the id of the sign-in that is looking.
-pub fn account(words: &Words, standing: &Standing, session: &str, min_length: usize) -> Panel {
+/// `session` is the id of the sign-in that is looking, or `None` where nobody has to sign in.
+pub fn account(words: &Words, standing: &Standing, session: Option<&str>, min_length: usize) -> Panel {
     let (team, account) = (&words.team, &standing.account);
+    let Some(session) = session else {
+        return page(words, account, "/account", &account.name, summary(words, standing));
+    };
     let password = view! {
         <form method="dialog" data-call="PUT /api/account/password" data-done=team.saved>
             <input value=account.name.clone() autocomplete="username" hidden />
@@ -40,7 +43,7 @@ pub fn account(words: &Words, standing: &Standing, session: &str, min_length: us
         <div class="ways">
             {(!account.uses_oidc).then(|| card(team.password, &fill(team.password_hint, &[&account.name]), password))}
             {card(team.sign_ins, team.sign_ins_hint, sign_ins(words, standing, Some("/api/account"), session))}
-            {card(team.tokens, team.tokens_hint, tokens)}
+            {card(team.tokens, &[team.tokens_hint, if account.uses_oidc { team.oidc_tokens_hint } else { "" }].concat(), tokens)}
         </div>
     };
     page(words, account, "/account", &account.name, content.into_any())

@@ -59,13 +59,14 @@ pub fn user(words: &Words, viewer: &Account, standing: &Standing, grantable: &Gr
     let path = viewer.manages(account).then(|| format!("/api/team/users/{}", account.id));
     let actions = path.as_deref().map(|path| {
         let change = |label, change: Value| call("chip", label, format!("PATCH {path}"), change, "");
+        let question = fill(team.confirm_deletion, &[&account.name]) + if account.uses_oidc { team.confirm_oidc_deletion } else { "" };
         let (label, role) = if account.is_admin() { (team.make_member, Rank::Member) } else { (team.make_admin, Rank::Admin) };
         view! {
             <div class="choices-row">
                 {change(label, json!({ "role": role }))}
                 {change(if account.disabled { team.enable } else { team.disable }, json!({ "disabled": !account.disabled }))}
                 <button type="button" class="chip danger" data-call=format!("DELETE {path}") data-body="" data-then="/team"
-                    data-confirm=fill(team.confirm_deletion, &[&account.name])>{words.delete}</button>
+                    data-confirm=question>{words.delete}</button>
             </div>
         }
     });
