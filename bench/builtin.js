@@ -1,11 +1,11 @@
 // The built-in model beside llama.cpp on one GGUF file, in turns. Needs Linux, a release build, and llama-server on PATH.
-// Usage: node end2end/bench/builtin.js MODEL.gguf [TOKENS]. FLASH=on turns llama.cpp's flash attention on.
+// Usage: node bench/builtin.js MODEL.gguf [TOKENS]. FLASH=on turns llama.cpp's flash attention on.
 import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { findProgram, freePort, launch, pause } from '../support/programs.js';
-import { startProvider } from '../support/provider.js';
-import { Server } from '../support/server.js';
+import { findProgram, freePort, launch, pause } from '../end2end/support/programs.js';
+import { startProvider } from '../end2end/support/provider.js';
+import { Server } from '../end2end/support/server.js';
 
 const [file, tokens] = [resolve(process.argv[2]), Number(process.argv[3] ?? 128)];
 const PROMPTS = [

@@ -1,5 +1,5 @@
 import { defineConfig } from '@playwright/test';
-import { findProgram } from './support/programs.js';
+import { launchOptions } from './support/browser.js';
 
 export default defineConfig({
   testDir: 'tests',
@@ -12,10 +12,6 @@ export default defineConfig({
   use: {
     locale: 'en-US',
     screenshot: 'only-on-failure',
-    launchOptions: {
-      executablePath: findProgram(process.env.CHROMIUM ?? 'chromium'),
-      // `chat.test` is this machine under a name that browsers do not trust as they trust localhost.
-      args: ['--disable-quic', '--host-resolver-rules=MAP chat.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-    },
+    launchOptions,
   },
 });

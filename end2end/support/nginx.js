@@ -32,11 +32,15 @@ export async function startNginx(site, server) {
   chmodSync(folder, 0o755);
   const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path tmp;`).join(' ');
   const http = `http { access_log off; ${paths}\n${site(port, server, folder)} }`;
-  writeFileSync(join(folder, 'nginx.conf'), `daemon off; pid pid; error_log stderr notice; events {} ${http}`);
+  writeFileSync(
+    join(folder, 'nginx.conf'),
+    `daemon off; pid pid; error_log stderr notice; events { worker_connections 40000; } ${http}`,
+  );
   const program = launch(findProgram('nginx'), ['-p', folder, '-c', 'nginx.conf', '-e', 'stderr']);
   await program.printed(/start worker process \d/);
   return {
     port,
+    pid: program.pid,
     certificate: join(folder, 'fullchain.pem'),
     async end() {
       await program.end();

@@ -7,7 +7,7 @@ import { launch, ROOT, TARGET } from './programs.js';
 /** `cargo leptos end-to-end` builds a debug binary, which reads the page's files from the project. */
 export const IS_PACKED = process.env.npm_lifecycle_event !== 'test:leptos';
 
-export const BINARY = join(TARGET, IS_PACKED ? 'release' : 'debug', 'brooklet');
+export const BINARY = process.env.BINARY ?? join(TARGET, IS_PACKED ? 'release' : 'debug', 'brooklet');
 
 export class Server {
   folder = mkdtempSync(join(tmpdir(), 'brooklet-'));

@@ -1,33 +1,21 @@
 // Two replicas behind the shipped nginx config, which sends each request to the next in turn.
-import { execFileSync } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
+import { POSTGRES, startDatabases } from '../support/databases.js';
 import { test as base, expect, words } from '../support/fixtures.js';
 import { shippedSite, startNginx } from '../support/nginx.js';
-import { findProgram, freePort, launch, pause } from '../support/programs.js';
+import { findProgram, pause } from '../support/programs.js';
 import { Server } from '../support/server.js';
-
-const POSTGRES = process.env.TEST_POSTGRES_URL;
 
 const test = base.extend({
   settings: async ({ provider: _ }, use, info) => {
-    const [database, port] = [new URL(POSTGRES), await freePort()];
-    database.pathname = randomUUID();
-    execFileSync('psql', ['-Xqc', `CREATE DATABASE "${database.pathname.slice(1)}"`, POSTGRES]);
-    const redis = launch(findProgram('redis-server'), ['--bind', '127.0.0.1', '--port', `${port}`, '--save', '']);
-    await redis.printed(/Ready to accept/);
+    const databases = await startDatabases();
     const servers = info.outputPath('mcp.json');
     writeFileSync(
       servers,
       JSON.stringify({ mcpServers: { everything: { command: findProgram('mcp-server-everything') } } }),
     );
-    await use({
-      BROOKLET_DATABASE_URL: database.href,
-      BROOKLET_REDIS_URL: `redis://127.0.0.1:${port}`,
-      BROOKLET_MCP_CONFIG: servers,
-      PATH: process.env.PATH,
-    });
-    await redis.end();
+    await use({ ...databases.settings, BROOKLET_MCP_CONFIG: servers, PATH: process.env.PATH });
+    await databases.end();
   },
 
   replicas: async ({ server, provider, settings }, use) => {

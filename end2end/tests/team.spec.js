@@ -85,7 +85,7 @@ test('an invited person joins, chats apart, signs out and signs in again', async
   await open(visitor, `${server.url}/account`);
   await expect(visitor.getByRole('navigation').getByRole('link')).toHaveText(['← Chat', 'Account', 'Usage']);
   await press(visitor, 'Sign out');
-  await expect(visitor.getByRole('heading')).toHaveText('Sign in to Brooklet');
+  await expect(visitor.locator('h1')).toHaveText('Sign in to Brooklet');
   expect(await visitor.evaluate(() => JSON.stringify({ ...localStorage }))).toBe('{}');
   await open(visitor, url);
   await enter(visitor, 'guest', 'a wrong one', 'Sign in');
