@@ -29,7 +29,7 @@ function write(call) {
       if (call.text(tokens[sent++]).response.writableNeedDrain) return call.response.once('drain', pump);
     }
     if (sent < tokens.length) {
-      timer = setTimeout(pump, startedAt + Math.ceil((sent * 1000) / spec.rate) - Date.now());
+      timer = setTimeout(pump, Math.max(1, startedAt + Math.ceil((sent * 1000) / spec.rate) - Date.now()));
       return;
     }
     tell('lastTokenAt');

@@ -9,8 +9,8 @@ use super::rows::{self, select_messages};
 use super::{Charge, Store, changes, claims, copies, files, now_ms, storage_failure};
 use crate::chat::{Code, Failure, Message, Outcome, Part, Status, Summary, is_temporary, title_from};
 
-/// Three parameters each, well below any database's limit for one statement.
-const PIECES_PER_STATEMENT: usize = 256;
+/// SQLite's time for numbered parameters grows with the square of their count.
+const PIECES_PER_STATEMENT: usize = 32;
 
 /// What begins an answer. Its messages come with their ids; the store finds the question's parent.
 pub struct Turn {
@@ -356,7 +356,7 @@ async fn append(connection: &mut AnyConnection, pieces: &[Piece]) -> sqlx::Resul
             WHERE m.outcome IS NULL
             ON CONFLICT (message_id, ordinal) DO UPDATE SET parts = excluded.parts"
         );
-        let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
+        let mut query = sqlx::query(AssertSqlSafe(sql)).persistent(pieces.len() == PIECES_PER_STATEMENT);
         for piece in pieces {
             query = query.bind(&piece.message_id).bind(piece.ordinal).bind(rows::to_json(&piece.parts)?);
         }

@@ -88,7 +88,8 @@ pub async fn restore(backup: &Path, target: &Location, data_dir: &Path) -> Resul
 pub async fn fill(target: &Location, source: &Location) -> Result<()> {
     let store = Store::open(target, None).await?;
     copy(source, &store).await?;
-    Ok(store.index_all().await?)
+    store.index_all().await?;
+    Ok(store.update_statistics().await?)
 }
 
 /// A new path among the copies that Brooklet makes unasked.

@@ -13,8 +13,8 @@ use crate::chat::{Failure, Part};
 const INDEX_BATCH: i64 = 100;
 /// PostgreSQL limits the size of a word, and of all of a message's together.
 const MAX_WORD_BYTES: usize = 64;
-const MAX_WORDS_BYTES: usize = 1_000_000;
-/// In place of the words of a message that has too many. Every search looks at such a message.
+const MAX_INDEXED_BYTES: usize = 300_000;
+/// In place of the words of a message that has longer terms. Every search looks at such a message.
 const ANY_WORD: &str = "*";
 
 macro_rules! from_unindexed {
@@ -30,6 +30,15 @@ impl Store {
         Ok(())
     }
 
+    /// After many chats have come at once. Until PostgreSQL has looked at them, each search reads them all.
+    pub async fn update_statistics(&self) -> Result<(), Failure> {
+        if self.engine == Engine::Postgres {
+            let analyze = sqlx::raw_sql("ANALYZE conversations, messages, search_entries, search");
+            analyze.execute(&self.pool).await.map_err(storage_failure)?;
+        }
+        Ok(())
+    }
+
     /// Says whether there was anything to index.
     pub(super) async fn index_some(&self) -> Result<bool, Failure> {
         let waiting = sqlx::query(concat!("SELECT 1 ", from_unindexed!(), " LIMIT 1")).fetch_optional(&self.pool).await;
@@ -42,10 +51,10 @@ impl Store {
 }
 
 /// The condition on `search` for the rows that have all the phrases, and its parameter `$1`.
-pub(super) fn condition(engine: Engine, phrases: &[Phrase]) -> (&'static str, String) {
+pub(super) fn condition(engine: Engine, phrases: &[Phrase]) -> (String, String) {
     if engine == Engine::Sqlite {
         let quoted = |phrase: &Phrase| format!("\"{}\"{} ", phrase.terms, if phrase.is_open { "*" } else { "" });
-        return ("search MATCH $1", phrases.iter().map(quoted).collect());
+        return ("search MATCH $1".into(), phrases.iter().map(quoted).collect());
     }
     let all_of = |phrase: &Phrase| {
         let words: Vec<_> = words(&phrase.terms).map(|word| format!("'{word}'")).collect();
@@ -53,9 +62,13 @@ pub(super) fn condition(engine: Engine, phrases: &[Phrase]) -> (&'static str, St
     };
     let words = phrases.iter().map(all_of).collect::<Vec<_>>().join(" & ");
     let patterns = phrases.iter().map(Phrase::pattern).collect::<Vec<_>>().join(",");
-    let condition = "search.words @@ CAST(split_part($1, ';', 1) AS tsquery)
-        AND search.terms || ' ' LIKE ALL (string_to_array(split_part($1, ';', 2), ','))";
-    (condition, format!("({words}) | '{ANY_WORD}';{patterns}"))
+    let wanted = format!("({words}) | '{ANY_WORD}';{patterns}");
+    let has_words = "search.words @@ CAST(split_part($1, ';', 1) AS tsquery)";
+    let has_phrases = "search.terms || ' ' LIKE ALL (string_to_array(split_part($1, ';', 2), ','))";
+    // Reading the terms takes ten times as long, and mostly the words say all.
+    let is_one_word = |phrase: &Phrase| phrase.terms.len() < MAX_WORD_BYTES - 4 && !phrase.terms[1..].contains(' ');
+    let exact_below = if phrases.iter().all(is_one_word) { MAX_INDEXED_BYTES } else { 0 };
+    (format!("{has_words} AND (octet_length(search.terms) < {exact_below} OR {has_phrases})"), wanted)
 }
 
 fn words(terms: &str) -> impl Iterator<Item = &str> {
@@ -63,12 +76,10 @@ fn words(terms: &str) -> impl Iterator<Item = &str> {
 }
 
 fn distinct_words(terms: &str) -> String {
-    let words: Vec<_> = BTreeSet::from_iter(words(terms)).into_iter().collect();
-    // Each has four bytes beside its own.
-    if words.iter().map(|word| word.len() + 4).sum::<usize>() > MAX_WORDS_BYTES {
-        ANY_WORD.into()
+    if terms.len() < MAX_INDEXED_BYTES {
+        Vec::from_iter(BTreeSet::from_iter(words(terms))).join(" ")
     } else {
-        words.join(" ")
+        ANY_WORD.into()
     }
 }
 

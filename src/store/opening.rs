@@ -19,8 +19,9 @@ pub const VERSION: i64 = migrations(Engine::Sqlite).len() as i64;
 
 const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
-/// A replica that freezes while it writes must not keep the others waiting.
-const POSTGRES_SETUP: &str = "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning";
+/// A replica that freezes while it writes must not keep the others waiting. Compiling a search takes longer than it.
+const POSTGRES_SETUP: &str =
+    "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning; SET jit = off";
 const PING_TIME: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -88,6 +88,7 @@ impl Import {
         };
         // What came before a fault is kept.
         self.flush().and(result)?;
+        self.runtime.block_on(self.store.update_statistics())?;
         ensure!(
             self.recognised > 0 || self.report.borrow().skipped > 0,
             "it has no chats from ChatGPT, Claude, Open WebUI, LibreChat or Brooklet. Give the ZIP or the UTF-8 JSON that they export"

@@ -84,3 +84,17 @@ async fn the_latest_hits_come_first_and_every_one_is_reached_through_the_pages()
         assert_eq!(titles.len(), count, "{word}");
     }
 }
+
+#[tokio::test]
+async fn a_huge_message_and_a_huge_word_are_found_by_their_own_words_alone() {
+    let app = App::start().await;
+    let many: String = (0..200_000).map(|number| format!("w{number} ")).collect();
+    let long = "한x".repeat(10) + &"y".repeat(3000);
+    for message in [format!("Many {many}"), format!("Long {long}")] {
+        app.exchange(json!({ "message": message }), "Hi").await;
+    }
+    let start = "y".repeat(100);
+    for (query, count) in [("w199999", 1), ("w200000", 0), (&format!("x{start}"), 1), (&format!("x{start}z"), 0)] {
+        assert_eq!(app.titles(&format!("q={query}")).await.len(), count, "{query}");
+    }
+}

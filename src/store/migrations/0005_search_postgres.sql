@@ -13,7 +13,9 @@ CREATE TABLE search (
     rowid BIGINT PRIMARY KEY REFERENCES search_entries (id) ON DELETE CASCADE,
     terms TEXT NOT NULL,
     words TSVECTOR NOT NULL
-);
+) WITH (toast_tuple_target = 4080);
+-- In the row itself, since a common word is looked for in thousands.
+ALTER TABLE search ALTER COLUMN words SET STORAGE MAIN;
 CREATE INDEX search_by_word ON search USING gin (words);
 
 CREATE FUNCTION add_search_entry() RETURNS trigger LANGUAGE plpgsql AS $$
