@@ -198,4 +198,5 @@ export async function browser(upstream, { peers, runs, shapes, scale }) {
   }
   await chrome.close();
   printRatios('In the browser', results);
+  return results;
 }

@@ -33,4 +33,5 @@ export async function relay(upstream, { peers, runs }) {
     await subject.end();
   }
   printRatios('At the server', results);
+  return results;
 }
