@@ -110,7 +110,7 @@ test('an admin limits, disables and deletes a member', async ({ chat: _, page, v
   const [own, path] = await join(visitor, server, provider);
   await open(page, server.url + path);
   await page.getByLabel('Models').fill('openai:brook-large, ');
-  await page.getByLabel('Budget', { exact: true }).fill('040');
+  await page.getByLabel('Budget', { exact: true }).fill('045');
   await page.getByLabel('Period').selectOption('A day');
   await press(card(page, 'Limits'), 'Save');
   await expect(page.getByRole('alert')).toHaveText('Saved.');
@@ -122,7 +122,7 @@ test('an admin limits, disables and deletes a member', async ({ chat: _, page, v
   await expect(own.box).toHaveValue('Again');
 
   await press(page, 'Disable');
-  await expect(page.locator('.standing')).toHaveText('Member · Disabled · Used today: 46 tokens of 40 tokens');
+  await expect(page.locator('.standing')).toHaveText('Member · Disabled · Used today: 46 tokens of 45 tokens');
   expect((await visitor.reload()).status()).toBe(401);
   page.once('dialog', (dialog) => dialog.dismiss());
   await press(page, 'Delete');

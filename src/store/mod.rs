@@ -12,6 +12,7 @@ mod conversations;
 mod copies;
 mod credentials;
 mod deletion;
+mod endings;
 mod files;
 mod folder;
 mod imports;
