@@ -19,7 +19,7 @@ async function until(probe, ms = PATIENCE_MS) {
   return Infinity;
 }
 
-class Tab {
+export class Tab {
   static async open(browser, { url, driver }, upstream) {
     const origins = driver.localStorage ? [{ origin: url, localStorage: driver.localStorage }] : [];
     const context = await browser.newContext({
@@ -152,6 +152,7 @@ async function reload(tab) {
 
 /** Opens a stored chat of 1,000 messages, with a warm HTTP cache. */
 async function history(tab, subject) {
+  if (!tab.driver.storeChat) return {};
   const specs = Array.from({ length: 500 }, (_, seed) => ({ doc: 'mixed', tokens: 300, seed }));
   const turn = (spec) => [
     { role: 'user', content: prompt(spec) },

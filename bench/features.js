@@ -1,45 +1,11 @@
-// Times each feature at a usual size and at ten times that. Nothing should take much over ten times as long.
+// Each feature through the API or the command.
 import { execFile } from 'node:child_process';
-import { randomBytes, randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { crc32, deflateSync } from 'node:zlib';
 import { BINARY } from '../end2end/support/server.js';
-import { answer, prompt } from './documents.js';
+import { answered, newFile, PASSWORD, png, post, timeCases, withChats } from './cases.js';
 import { importFile, writeExport } from './exports.js';
-import { percentile, printTable, timed } from './measure.js';
-import { send } from './streams.js';
-import { startBrooklet } from './subjects.js';
 
-const PASSWORD = 'correct horse';
-
-const post = (body, method = 'POST') => ({ method, body: Buffer.isBuffer(body) ? body : JSON.stringify(body) });
-const newFile = ({ server }) => join(server.folder, randomUUID());
 const command = ({ server }, ...args) => promisify(execFile)(BINARY, args, { env: server.env });
-
-async function answered(brooklet, spec, fields) {
-  const result = await send(brooklet, prompt({ rate: 0, seed: 7, ...spec }), { fields });
-  if (result.text !== answer({ seed: 7, ...spec })) throw new Error(JSON.stringify(result.error ?? result.status));
-  return result;
-}
-
-async function withChats(brooklet, chats, length) {
-  const path = newFile(brooklet);
-  await writeExport(path, chats, length);
-  await importFile(brooklet, path);
-  return JSON.parse(await brooklet.ask('/api/conversations')).conversations[0].id;
-}
-
-/** Grey, with a little noise, as a photograph has. */
-function png(pixels) {
-  const side = Math.round(Math.sqrt(pixels));
-  const rows = randomBytes(side * (side + 1)).map((byte, index) => (index % (side + 1) ? 120 + (byte & 7) : 0));
-  const word = (number) => Buffer.from(number.toString(16).padStart(8, '0'), 'hex');
-  const chunk = (body) => Buffer.concat([word(body.length - 4), body, word(crc32(body))]);
-  const header = Buffer.concat([Buffer.from('IHDR'), word(side), word(side), Buffer.from([8, 0, 0, 0, 0])]);
-  const bodies = [header, Buffer.concat([Buffer.from('IDAT'), deflateSync(rows)]), Buffer.from('IEND')];
-  return Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), ...bodies.map(chunk)]);
-}
 
 const protocol = (connection) => (brooklet, tokens) => () =>
   answered(brooklet, { doc: 'mixed', tokens }, { connection, model: 'bench' });
@@ -66,7 +32,6 @@ const stored = (run) => async (brooklet, chats) => {
   return () => run(brooklet);
 };
 
-/** Each has a name, its usual size, and what prepares a server and gives the work to time. */
 const CASES = [
   ['Chat Completions: tokens, as fast as they come', 8000, protocol('openai')],
   ['Responses: tokens', 8000, protocol('azure')],
@@ -116,21 +81,5 @@ const CASES = [
   ],
 ];
 
-export async function features(upstream, { runs }) {
-  const [settings, rows] = [
-    { AZURE_OPENAI_ENDPOINT: `${upstream.url}/v1`, ANTHROPIC_BASE_URL: upstream.url, GEMINI_BASE_URL: upstream.url },
-    [],
-  ];
-  for (const [name, usual, prepare] of CASES) {
-    const medians = [];
-    for (const size of [usual, 10 * usual]) {
-      const brooklet = await startBrooklet(upstream, settings);
-      const [work, times] = [await prepare(brooklet, size), []];
-      while (times.length < (work.isOnce ? 1 : runs)) times.push(await timed(work));
-      medians.push(percentile(times, 50));
-      await brooklet.end();
-    }
-    rows.push([name, usual, ...medians, medians[1] / medians[0]]);
-  }
-  printTable('Features', ['', 'Size', 'ms', 'At 10x, ms', 'Growth'], rows);
-}
+export const features = (upstream, { runs }) =>
+  timeCases('Features, by the API and the command', CASES, upstream, runs);

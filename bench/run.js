@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import { chart } from './chart.js';
 import { startUpstream } from './subjects.js';
 
-const PARTS = ['relay', 'browser', 'features', 'history', 'replicas', 'limit', 'soak'];
+const PARTS = ['relay', 'browser', 'features', 'pages', 'history', 'replicas', 'limit', 'soak'];
 const USAGE = `node bench/run.js [--peers] [--runs 3] [--scale 1] [--shapes mixed,code,table] [--chart FILE.svg] [PART]...
 The parts are: ${PARTS.join(', ')}. The first two are the default.`;
 

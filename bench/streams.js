@@ -49,7 +49,7 @@ export async function wave(
   let peakMiB = before.rssMiB;
   const sampler = setInterval(() => (peakMiB = Math.max(peakMiB, treeUsage(subject.pid).rssMiB)), 1000);
   const spec = (seed) => ({ doc: 'mixed', tokens, rate, seed });
-  for (const start = performance.now(); running.length < count; ) {
+  for (const start = performance.now(); running.length < count;) {
     const early = start + (rampMs * running.length) / count - performance.now();
     if (early > 0) await pause(early);
     running.push(send(subject, prompt(spec(running.length)), { signal, fields }));

@@ -82,8 +82,12 @@ export async function startBrooklet(upstream, settings) {
 }
 
 /** The relay's floor: it copies bytes, and stores nothing. */
-export async function startFloorRelay(upstream, directives = '') {
+export async function startFloorRelay(upstream, { directives = '', connections } = {}) {
   const proxy = `location /v1/ { proxy_pass ${upstream.url}; proxy_http_version 1.1; proxy_buffering off; }`;
-  const nginx = await startNginx((port) => `server { listen 127.0.0.1:${port} backlog=4096; ${proxy} ${directives} }`);
+  const nginx = await startNginx(
+    (port) => `server { listen 127.0.0.1:${port} backlog=4096; ${proxy} ${directives} }`,
+    null,
+    connections,
+  );
   return { ...nginx, url: `http://127.0.0.1:${nginx.port}`, relay: CHAT_COMPLETIONS };
 }

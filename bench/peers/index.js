@@ -1,13 +1,13 @@
 // Starts the peers, each as one process on loopback, with all that it would fetch from elsewhere turned off.
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { freePort, launch, pause, TOOLS } from '../../end2end/support/programs.js';
 import { startBarePage } from '../bare-pages.js';
-import { button, CHAT_COMPLETIONS } from '../subjects.js';
+import { button, CHAT_COMPLETIONS, OUR_PAGE, startFloorRelay } from '../subjects.js';
 
 const FOLDER = join(TOOLS, 'peers');
 const read = (name, upstream) =>
@@ -86,9 +86,36 @@ async function aiSdk(upstream) {
   return { ...peer, relay: { path: '/', body: (message) => ({ message }), read } };
 }
 
+/** Its own server runs only to hand out the page. Then nginx serves that, uncompressed as it was, before the mock. */
+async function llamaUi(upstream) {
+  const folder = mkdtempSync(join(tmpdir(), 'llama-ui-'));
+  chmodSync(folder, 0o755);
+  const own = await serve('/', (port) => [join(FOLDER, 'llama/bin/llama-server'), ['--offline', '--port', port]]);
+  for (const name of ['', 'bundle.js', 'bundle.css']) {
+    writeFileSync(join(folder, name || 'index.html'), await (await fetch(`${own.url}/${name}`)).bytes());
+  }
+  await own.end();
+  const settings = { n_ctx: 131072, params: {} };
+  const props = {
+    model_alias: 'bench',
+    model_path: 'bench',
+    total_slots: 1,
+    modalities: {},
+    default_generation_settings: settings,
+  };
+  const types = 'types { text/html html; text/css css; text/javascript js; } default_type application/json;';
+  const nginx = await startFloorRelay(upstream, {
+    directives: `root ${folder}; ${types} location = /props { return 200 '${JSON.stringify(props)}'; }`,
+  });
+  const composer = (page) => page.getByPlaceholder('Type a message');
+  const end = () => nginx.end().then(() => rmSync(folder, { recursive: true }));
+  return { url: nginx.url, end, driver: { ...OUR_PAGE, composer, answer: '.agentic-content' } };
+}
+
 export const RELAYS = { 'Open WebUI': openWebUi, LiteLLM: liteLlm, 'AI SDK': aiSdk };
 
 export const PAGES = {
   'Open WebUI': openWebUi,
+  'llama.cpp': llamaUi,
   Streamdown: (upstream) => startBarePage(upstream, join(FOLDER, 'dist'), 'streamdown.js', 'streamdown.css'),
 };

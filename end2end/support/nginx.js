@@ -26,7 +26,7 @@ export function shippedSite(port, servers, folder) {
     .replaceAll('/etc/ssl/chat.example.com', folder);
 }
 
-export async function startNginx(site, server) {
+export async function startNginx(site, server, connections = 8192) {
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'nginx-')), await freePort()];
   // Under root, workers run as another user.
   chmodSync(folder, 0o755);
@@ -34,7 +34,7 @@ export async function startNginx(site, server) {
   const http = `http { access_log off; ${paths}\n${site(port, server, folder)} }`;
   writeFileSync(
     join(folder, 'nginx.conf'),
-    `daemon off; pid pid; error_log stderr notice; events { worker_connections 40000; } ${http}`,
+    `daemon off; pid pid; error_log stderr notice; events { worker_connections ${connections}; } ${http}`,
   );
   const program = launch(findProgram('nginx'), ['-p', folder, '-c', 'nginx.conf', '-e', 'stderr']);
   await program.printed(/start worker process \d/);
