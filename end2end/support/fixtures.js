@@ -53,6 +53,8 @@ export const LOOKS = {
 
 /** Checks that the page is accessible and fits the screen, and leaves a screenshot of it. */
 export async function inspect(page, state) {
+  // A page can be hydrated before its first frame, and until then Chromium fails or hangs on a screenshot.
+  await page.waitForFunction(() => performance.getEntriesByName('first-contentful-paint').length);
   await page.screenshot({ path: test.info().outputPath(`${state}.png`) });
   const { violations } = await new AxeBuilder({ page }).analyze();
   const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
