@@ -17,7 +17,9 @@ use crate::chat::one_line;
 
 pub const VERSION: i64 = migrations(Engine::Sqlite).len() as i64;
 
-const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+/// Without a limit, the WAL would keep the size of its largest burst.
+const SQLITE_SETUP: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8000000";
 const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes while it writes must not keep the others waiting. Compiling a search takes longer than it.
 const POSTGRES_SETUP: &str =

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use brooklet::chat::team::OWNER;
+use brooklet::chat::{FileInfo, FileKind};
+use brooklet::store::StoredFile;
 use futures_util::future::join_all;
 use reqwest::{Certificate, Method, Version};
 use serde_json::{Value, json};
@@ -213,4 +216,20 @@ async fn a_proxys_second_try_starts_no_second_answer() {
             .unwrap();
     }
     assert_eq!(app.titles("").await, ["Hello"]);
+}
+
+#[tokio::test]
+async fn the_wal_shrinks_again_after_a_large_write() {
+    let app = App::with(&[("BROOKLET_DATABASE_URL", "")], |_| {}).await;
+    let size = || app.data.path().join("brooklet.db-wal").metadata().unwrap().len();
+    let info =
+        FileInfo { id: "f".into(), name: "f".into(), kind: FileKind::Other, bytes: 0, text_bytes: 0, pictures: 0 };
+    let file = StoredFile { info, media_type: String::new(), data: vec![1; 20_000_000], text: String::new() };
+    app.server.app.store.add_file(OWNER, file, None).await.unwrap();
+    assert!(size() > 20_000_000);
+    until(async || {
+        app.exchange(hello(), "Hi").await;
+        size() <= 8_000_000
+    })
+    .await;
 }
