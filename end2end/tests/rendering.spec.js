@@ -164,6 +164,31 @@ test('a delta changes as few nodes at the end of a huge block as at its start', 
   }
 });
 
+// One style rule with `:has()` can make the browser go over the whole chat for each delta.
+for (const [shape, opening, line] of [
+  ['code', '```rust\n', 'let a = "b";\n'],
+  ['a table', '| a | b |\n|---|---|\n', '| c | d |\n'],
+  ['a list', '', '- a **b**\n'],
+]) {
+  test(`a delta at the end of ${shape} restyles few elements`, async ({ chat, page, browser }) => {
+    await chat.exchange('Earlier', paragraphs(1000));
+    const call = (await chat.ask()).text(opening + line.repeat(1000) + line.replace(/[ac]/, 'first'));
+    await expect(chat.text).toContainText('first');
+    const painted = () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+    await painted();
+    await browser.startTracing(page, { categories: ['devtools.timeline'] });
+    call.text(line.replace(/[ac]/, 'second'));
+    await expect(chat.text).toContainText('second');
+    await painted();
+    const { traceEvents } = JSON.parse(await browser.stopTracing());
+    const counts = traceEvents
+      .filter(({ name }) => name === 'UpdateLayoutTree')
+      .map(({ args }) => args.elementCount ?? 0);
+    expect(Math.max(...counts)).toBeGreaterThan(0);
+    expect(Math.max(...counts)).toBeLessThan(300);
+  });
+}
+
 test('a formula that asks for black can be read in the dark', async ({ chat, page }) => {
   await page.emulateMedia({ colorScheme: 'dark' });
   await chat.exchange('Hello', '$\\textcolor{black}{a} {\\color{black} b}$');

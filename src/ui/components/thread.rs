@@ -83,7 +83,7 @@ pub fn Thread() -> impl IntoView {
     view! {
         <div class="thread">
             <div class="scroller" node_ref=scroller role="region" aria-label=texts.conversation tabindex="0" on:scroll=on_scroll>
-                <div class="column" node_ref=column on:click=move |event| _ = on_content_click(&event, session)>
+                <div class="column" class:comparing=move || session.is_comparing() node_ref=column on:click=move |event| _ = on_content_click(&event, session)>
                     {move || is_empty.get().then(Welcome)}
                     <h1 class="unseen" hidden=is_empty>{texts.conversation}</h1>
                     <button type="button" class="quiet earlier" hidden=move || session.earlier().is_none() on:click=move |_| load_earlier()>
