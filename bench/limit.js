@@ -7,9 +7,12 @@ const [MAX_ADDED_MS, STARTS_A_SECOND, OVERLAP_SECONDS] = [250, 250, 8];
 /** Tokens a second, and the numbers of streams to try. */
 const STEPS = [
   [50, [750, 1000, 1250, 1500, 2000]],
-  [5, [3000, 3500, 4000, 7500, 9500]],
+  [5, [3000, 3500, 4000, 5000, 6000, 7500, 9500]],
 ];
-const RELAYS = { Brooklet: startBrooklet, nginx: (upstream) => startFloorRelay(upstream, { connections: 19_900 }) };
+const RELAYS = {
+  Brooklet: (upstream) => startBrooklet(upstream, { BROOKLET_MAX_ANSWERS: '10000' }),
+  nginx: (upstream) => startFloorRelay(upstream, { connections: 19_900 }),
+};
 
 /** Each stream lasts until all have begun, and a while more. */
 function load(subject, count, rate) {

@@ -26,6 +26,8 @@ use crate::store::Location;
 use crate::tools;
 
 const MIN_SECRET_BYTES: usize = 32;
+/// What a core carries of slow answers before their text comes late. See docs/performance.md.
+const ANSWERS_PER_CORE: usize = 1500;
 const PAGE_HOLD: Duration = Duration::from_secs(5 * 60);
 const STALLED_CLIENT: Duration = Duration::from_secs(60);
 const LONGEST_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
@@ -81,6 +83,7 @@ impl Config {
             .or_else(default_data_dir)
             .context("this user has no home folder. Set BROOKLET_DATA_DIR")?;
         let (database, redis) = team::databases(sources, &data_dir)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let config = Self {
             addr: sources.required("BROOKLET_ADDR", address)?,
             public_url: sources.optional("BROOKLET_PUBLIC_URL", origin)?,
@@ -110,7 +113,7 @@ impl Config {
                 patience: Patience { grace: sources.required("BROOKLET_GRACE", positive_duration)?, hold: PAGE_HOLD },
                 reasoning: sources.required("BROOKLET_SHOW_REASONING", reasoning)?,
                 retries: sources.required("BROOKLET_RETRIES", retries)?,
-                max_answers: sources.required("BROOKLET_MAX_ANSWERS", count)?,
+                max_answers: sources.optional("BROOKLET_MAX_ANSWERS", count)?.unwrap_or(ANSWERS_PER_CORE * cores),
                 fallbacks: sources.optional("BROOKLET_FALLBACKS", providers::fallbacks)?.unwrap_or_default(),
                 title_model: sources.optional("BROOKLET_TITLE_MODEL", |name| name.to_owned().try_into())?,
             },

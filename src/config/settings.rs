@@ -34,7 +34,7 @@ const OWN: &[Setting] = &[
     plain("BROOKLET_HEARTBEAT", Some("15s"), "The silence after which a stream gets a ping"),
     plain("BROOKLET_GRACE", Some("10s"), "How long an answer goes on after its last viewer has left"),
     plain("BROOKLET_DRAIN", Some("25s"), "How long running answers may go on at shutdown"),
-    plain("BROOKLET_MAX_ANSWERS", Some("10000"), "How many answers may run at once. Further ones get 503"),
+    plain("BROOKLET_MAX_ANSWERS", None, "How many answers may run at once; by default, 1,500 for each core"),
     plain("BROOKLET_IDLE_TIMEOUT", Some("300s"), "The provider's longest silence"),
     plain(
         "BROOKLET_RETRIES",

@@ -23,12 +23,14 @@ pub struct Viewer {
     reasoning: Reasoning,
     page: Option<String>,
     rest_until: Option<Instant>,
+    /// Its last rest ended with nothing new.
+    is_slow: bool,
 }
 
 impl Viewer {
     pub fn new(answer: Arc<Answer>, position: Position, reasoning: Reasoning, page: Option<String>) -> Self {
         answer.presence.enter();
-        Self { log: answer.log.subscribe(), answer, position, reasoning, page, rest_until: None }
+        Self { log: answer.log.subscribe(), answer, position, reasoning, page, rest_until: None, is_slow: false }
     }
 
     /// The next event and its id, if it is there already.
@@ -41,7 +43,7 @@ impl Viewer {
     /// Waits for the next event. `None` after `done`.
     pub async fn next(&mut self) -> Option<(Position, Event)> {
         if let Some(until) = self.rest_until.take() {
-            let _ = timeout_at(until, self.answer.ended()).await;
+            self.rest(until).await;
         }
         while self.position != Position::Done {
             if let Some(next) = self.next_ready() {
@@ -55,6 +57,21 @@ impl Viewer {
             self.log.changed().await.ok()?;
         }
         None
+    }
+
+    /// A slow answer is waited for first, so that its viewer does not wake up for nothing.
+    async fn rest(&mut self, until: Instant) {
+        if self.is_slow && !self.has_news() {
+            let _ = self.log.changed().await;
+        }
+        if Instant::now() < until {
+            let _ = timeout_at(until, self.answer.ended()).await;
+            self.is_slow = !self.has_news();
+        }
+    }
+
+    fn has_news(&self) -> bool {
+        self.log.borrow().event_after(self.position, self.reasoning).is_some()
     }
 }
 

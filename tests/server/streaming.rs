@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{App, Events, KEY, hello, refusal, reply};
+use crate::harness::{App, Events, KEY, hello, pause, refusal, reply};
 
 #[tokio::test]
 async fn a_stream_has_the_promised_headers_and_events() {
@@ -51,6 +51,23 @@ async fn bytes_to_the_client_grow_in_step_with_the_text() {
         assert_eq!(events.text(), "word".repeat(count));
         assert!(events.raw.len() < 2 * 4 * count, "{} bytes for {count} deltas", events.raw.len());
     }
+}
+
+#[tokio::test]
+async fn slow_words_go_out_one_by_one_and_a_burst_after_them_is_merged() {
+    let app = App::start().await;
+    let (mut events, mut call) = app.ask(hello()).await;
+    for word in ["a", "b", "c"] {
+        call.text(word);
+        assert_eq!(events.until("delta").await, json!({ "text": word }));
+        pause(100).await;
+    }
+    (0..1000).for_each(|_| _ = call.text("d"));
+    events.until_text(&format!("abc{}", "d".repeat(1000))).await;
+    assert!(events.all("delta").len() < 100);
+    pause(100).await;
+    call.finish("stop");
+    assert_eq!(events.rest().await["status"], "complete");
 }
 
 #[tokio::test]
