@@ -1,6 +1,5 @@
 //! Talks to model providers. Their formats and keys go no further than this module.
 
-mod anthropic;
 mod call;
 mod connection;
 mod decoder;
@@ -8,14 +7,11 @@ mod endpoint;
 mod errors;
 mod facts;
 mod frames;
-mod gemini;
 mod listing;
 mod media;
-mod openai_chat;
 mod presets;
-mod protocol;
+mod protocols;
 mod remote;
-mod responses;
 mod strict_schema;
 mod think_tags;
 pub mod transcript;
@@ -37,7 +33,7 @@ pub use facts::{Facts, ModelName, Thinking};
 pub use frames::MAX_EVENT_BYTES;
 pub use media::{Content, Contents};
 pub use presets::{Preset, Quirks};
-pub use protocol::Protocol;
+pub use protocols::Protocol;
 use remote::Remote;
 pub use think_tags::ThinkTags;
 

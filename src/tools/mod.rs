@@ -2,8 +2,6 @@
 
 mod accumulator;
 mod built_in;
-mod calculate;
-mod current_time;
 pub mod mcp;
 mod schema;
 

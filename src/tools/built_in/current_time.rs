@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::built_in::BuiltIn;
+use super::BuiltIn;
 use crate::chat::ToolSpec;
 
 pub struct CurrentTime;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::built_in::BuiltIn;
+use super::BuiltIn;
 use crate::chat::ToolSpec;
 
 const MAX_EXPRESSION_CHARS: usize = 500;

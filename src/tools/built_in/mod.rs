@@ -1,11 +1,14 @@
 //! The tools that need no server. They change nothing, so nobody is asked before they run.
 
+mod calculate;
+mod current_time;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{Runner, Schema, Tool, calculate, current_time};
+use super::{Runner, Schema, Tool};
 use crate::chat::ToolSpec;
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
