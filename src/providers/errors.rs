@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::tz::TimeZone;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::chat::{Code, Failure};
+
+/// In the type or code of an error that comes with no status, and would come again.
+const REQUEST_FAULTS: [&str; 6] = ["invalid_", "permission_error", "not_found", "policy", "image", "data_residency"];
 
 /// For a response whose status is not a success.
 pub fn http_failure(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
@@ -17,30 +22,35 @@ pub fn http_failure(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
     let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
     failure.retryable = header("x-should-retry").and_then(|verdict| verdict.parse().ok()).unwrap_or(failure.retryable);
 
-    let until = |date| {
-        let wait = DateTimeParser::new().parse_timestamp(date).ok()?.duration_since(jiff::Timestamp::now());
-        Some(wait.try_into().unwrap_or_default())
-    };
-    // Azure has sent 0 ms beside 1 s, so the longer counts.
+    let until = |date| time_until(DateTimeParser::new().parse_timestamp(date).ok()?);
+    // Azure has sent 0 ms beside 1 s, so the longer counts. A wait of none would spend every retry at once.
     let waits = [
         header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000),
         header("retry-after").and_then(|value| seconds(value).or_else(|| until(value))),
         failure.retry_after,
     ];
-    Failure { retry_after: waits.into_iter().flatten().max(), ..failure }
+    Failure { retry_after: waits.into_iter().flatten().max().filter(|wait| !wait.is_zero()), ..failure }
 }
 
 fn seconds(number: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.parse().ok()?).ok()
 }
 
+fn time_until(moment: Timestamp) -> Option<Duration> {
+    moment.duration_since(Timestamp::now()).try_into().ok()
+}
+
 /// For an error inside a stream, where `body` is the chunk that holds it.
 pub fn stream_failure(body: &Value) -> Failure {
     let error = body.get("error").unwrap_or(body);
-    let is_request_fault = [&error["type"], &error["code"]]
-        .iter()
-        .any(|label| label.as_str().is_some_and(|label| label.starts_with("invalid_") || label == "permission_error"));
-    classify(error["code"].as_u64().or(error["status_code"].as_u64()).or(is_request_fault.then_some(400)), body)
+    let mut labels = [&error["type"], &error["code"]].into_iter().filter_map(Value::as_str);
+    let is_request_fault = labels.any(|label| REQUEST_FAULTS.iter().any(|word| label.contains(word)));
+    // LiteLLM writes the status as text. Other servers have numbers of their own here.
+    let status = |field: &str| {
+        let number = error[field].as_u64().or_else(|| error[field].as_str()?.parse().ok());
+        number.filter(|number| (400..600).contains(number))
+    };
+    classify(status("code").or(status("status_code")).or(is_request_fault.then_some(400)), body)
 }
 
 fn classify(status: Option<u64>, body: &Value) -> Failure {
@@ -83,10 +93,21 @@ fn classify(status: Option<u64>, body: &Value) -> Failure {
     let message = if details.is_empty() { advice.into() } else { format!("{advice} ({})", details.join(": ")) };
     let mut failure = Failure::new(code, message);
     failure.retryable |= code == Code::ProviderError && matches!(status, None | Some(408 | 409 | 500..));
-    // Gemini's wait is in the body, as "48s".
-    let delay = |detail: &Value| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?);
-    failure.retry_after = error["details"].as_array().into_iter().flatten().find_map(delay);
+    failure.retry_after = error["details"].as_array().into_iter().flatten().filter_map(gemini_wait).max();
     failure
+}
+
+/// Gemini's wait is among an error's details.
+fn gemini_wait(detail: &Value) -> Option<Duration> {
+    let is_daily = |violation: &Value| violation["quotaId"].as_str().is_some_and(|id| id.contains("PerDay"));
+    // It names a wait of seconds also for a day's quota, which returns at midnight in California.
+    if detail["violations"].as_array().is_some_and(|violations| violations.iter().any(is_daily)) {
+        let now = Timestamp::now().to_zoned_datetime(TimeZone::get("America/Los_Angeles").ok()?);
+        return time_until(now.end_of_day().ok()?.timestamp());
+    }
+    // It rounds down: "48s" stands for up to 49.
+    let delay = detail["retryDelay"].as_str()?.strip_suffix('s')?;
+    delay.parse().map_or_else(|_| seconds(delay), |whole: u32| Some(Duration::from_secs(u64::from(whole) + 1)))
 }
 
 /// The provider's own words. Only message fields are read: others, like Groq's `failed_generation`, hold model output.
@@ -108,6 +129,8 @@ fn quote(body: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use Code::*;
 
@@ -156,11 +179,48 @@ mod tests {
         };
         assert_eq!(wait_ms(&[("retry-after", "1"), ("retry-after-ms", "0")], ""), Some(1000));
         assert_eq!(wait_ms(&[("retry-after-ms", "250")], ""), Some(250));
-        assert_eq!(wait_ms(&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], ""), Some(0));
+        assert_eq!(wait_ms(&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], ""), None);
         assert!(wait_ms(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")], "") > Some(1 << 30));
         assert_eq!(wait_ms(&[], r#"[{"error":{"details":[{},{"retryDelay":"1.5s"}]}}]"#), Some(1500));
-        for nonsense in ["-1", "NaN", "1e99", "soon"] {
+        for (delay, expected) in [("48s", 49_000), ("0s", 1000)] {
+            let body = json!({ "error": { "details": [{ "retryDelay": delay }] } });
+            assert_eq!(wait_ms(&[], &body.to_string()), Some(expected));
+        }
+        for nonsense in ["0", "-1", "NaN", "1e99", "soon"] {
             assert_eq!(wait_ms(&[("retry-after", nonsense)], ""), None);
+        }
+    }
+
+    #[test]
+    fn a_days_quota_at_gemini_returns_at_midnight_in_california() {
+        let wait = |quota: &str| {
+            let details = json!([{ "violations": [{ "quotaId": quota }] }, { "retryDelay": "0.001s" }]);
+            stream_failure(&json!({ "error": { "code": 429, "details": details } })).retry_after.unwrap()
+        };
+        assert_eq!(wait("RequestsPerMinute"), Duration::from_millis(1));
+        let then = Timestamp::now() + wait("RequestsPerDayPerProject") + Duration::from_secs(30);
+        let then = then.to_zoned_datetime(TimeZone::get("America/Los_Angeles").unwrap());
+        assert_eq!((then.hour(), then.minute()), (0, 0));
+    }
+
+    #[test]
+    fn an_error_in_a_stream_is_retried_only_if_it_may_pass() {
+        for (code, expected, retryable) in [
+            ("server_error", ProviderError, true),
+            ("503", ProviderError, true),
+            ("1234", ProviderError, true),
+            ("429", RateLimited, true),
+            ("400", ProviderError, false),
+            ("401", AuthFailed, false),
+            ("invalid_prompt", ProviderError, false),
+            ("bio_policy", ProviderError, false),
+            ("misalignment_policy_violation", ProviderError, false),
+            ("image_parse_error", ProviderError, false),
+            ("data_residency_mismatch", ProviderError, false),
+            ("not_found_error", ProviderError, false),
+        ] {
+            let failure = stream_failure(&json!({ "error": { "code": code, "message": "No" } }));
+            assert_eq!((failure.code, failure.retryable), (expected, retryable), "{code}");
         }
     }
 }

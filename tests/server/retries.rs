@@ -47,7 +47,7 @@ async fn fallbacks_are_asked_in_turn_and_the_one_that_answers_is_named() {
     let mut events = app.send(hello()).await;
     let mut asked = Vec::new();
     for status in [429, 429, 429, 404] {
-        asked.push(refuse(app.provider.call().await, status, "0"));
+        asked.push(refuse(app.provider.call().await, status, "0.001"));
     }
     assert_eq!(asked, ["first", "first", "first", "second"]);
     let mut call = app.provider.call().await;
@@ -66,7 +66,7 @@ async fn a_free_model_leads_to_a_paid_one_only_if_the_operator_listed_it() {
     {
         let mut events = app.send(json!({ "message": "Hello", "connection": "orca", "model": model })).await;
         for expected in expected {
-            assert_eq!(refuse(app.provider.call().await, 429, "0"), *expected);
+            assert_eq!(refuse(app.provider.call().await, 429, "0.001"), *expected);
         }
         assert_eq!(events.until("error").await["code"], "rate_limited");
         app.provider.assert_no_call();
@@ -86,7 +86,7 @@ async fn nothing_is_retried_after_any_output_or_a_lasting_failure() {
     }
     for status in [400, 401, 402, 404] {
         let (mut events, call) = app.ask(hello()).await;
-        refuse(call, status, "0");
+        refuse(call, status, "0.001");
         events.rest().await;
         assert_eq!(events.outline(), "start error done");
         app.provider.assert_no_call();
