@@ -1,8 +1,9 @@
 //! A provider that fails: `error`, then `done`, with the text so far kept.
 
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
-use crate::harness::{App, Events, KEY, NO_PROVIDER, Provider, hello, refusal, reply};
+use crate::harness::{App, Events, KEY, NO_PROVIDER, Provider, hello, refusal, reply, soon};
 
 async fn failure(app: &App, events: &mut Events, text: &str) -> Value {
     let error = events.until("error").await;
@@ -92,4 +93,19 @@ async fn with_no_provider_a_message_is_refused_and_the_page_leads_to_the_set_up(
     let (status, code, _) = refusal(app.post("/api/chat/stream", hello()).await).await;
     assert_eq!((status, &*code), (503, "no_provider"));
     assert_eq!(app.get("/").await.headers()["location"], "/setup");
+}
+
+#[tokio::test]
+async fn http_2_is_not_offered_so_each_answer_has_a_connection_of_its_own() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://{}/v1", listener.local_addr().unwrap());
+    let app = App::with(&[("OPENAI_BASE_URL", &url), ("BROOKLET_MODEL", "m")], |_| {}).await;
+    let _events = app.send(hello()).await;
+    let (mut socket, mut head) = (soon(listener.accept()).await.unwrap().0, [0; 5]);
+    socket.read_exact(&mut head).await.unwrap();
+    let mut client_hello = vec![0; u16::from_be_bytes([head[3], head[4]]).into()];
+    socket.read_exact(&mut client_hello).await.unwrap();
+    // The ALPN extension, with this one protocol in its list.
+    let offer = b"\0\x10\0\x0b\0\x09\x08http/1.1";
+    assert!(client_hello.windows(offer.len()).any(|bytes| bytes == offer));
 }

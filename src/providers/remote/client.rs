@@ -133,6 +133,7 @@ impl Remote {
             redirect::Policy::custom(
                 |attempt| if is_safe_redirect(&attempt) { attempt.follow() } else { attempt.stop() },
             );
-        client_for(&self.endpoint.base_url).redirect(redirects).read_timeout(self.idle_timeout).build()
+        // Over HTTP/2 all answers would share one connection, and those past the server's limit would wait unseen.
+        client_for(&self.endpoint.base_url).http1_only().redirect(redirects).read_timeout(self.idle_timeout).build()
     }
 }
