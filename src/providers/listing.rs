@@ -11,7 +11,7 @@ use crate::chat::{Effort, Price};
 const MAX_NAME_BYTES: usize = 256;
 
 /// Most lists do not say what a model is for, so its name has to.
-const NOT_FOR_CHAT: &str = "embed rerank whisper tts transcribe dall-e gpt-image moderation realtime sora- babbage \
+const NOT_FOR_CHAT: &str = "embed rerank whisper tts transcribe dall-e -image nano-banana moderation realtime sora- babbage \
     davinci gpt-audio gpt-3.5-turbo-instruct";
 
 const ID: &[&str] = &["/model_name", "/id", "/key", "/name"];
@@ -205,6 +205,7 @@ mod tests {
     fn a_list_needs_only_ids_and_loses_what_cannot_chat() {
         let list = json!({ "data": [{ "id": "nomic-Embed-text" }, { "id": "b" }, { "id": "old", "active": false },
             { "id": "ocr", "capabilities": { "completion_chat": false } }, { "object": "no id" }, 7,
+            { "id": "gpt-image-2" }, { "id": "gemini-3-pro-image" }, { "id": "gemini-nano-banana-3" },
             { "id": "gone", "shutdown_date": "2026-10-23" }, { "id": "a", "shutdown_date": "2999-01-01" }] });
         assert_eq!(read("standard", list), ["b", "a"].map(|id| (id.into(), Facts::default())));
         assert_eq!(read("ollama", json!({ "object": "list", "data": null })), []);

@@ -22,6 +22,8 @@ pub fn closed(schema: &Value) -> Option<Value> {
             "oneOf" => ("anyOf", each(value)?),
             "items" => ("items", closed(value)?),
             "additionalProperties" if *value != false => return None,
+            // OpenAI takes nothing beside a reference.
+            "description" if schema["$ref"].is_string() => continue,
             keyword if SHAPING.contains(&keyword) => return None,
             keyword if KEPT.contains(&keyword) => (keyword, value.clone()),
             _ => continue,
@@ -92,6 +94,13 @@ mod tests {
         ] {
             assert_eq!(closed(&json!({ "type": "object", "properties": { "a": inner } })), None, "{inner}");
         }
+    }
+
+    #[test]
+    fn a_reference_stands_alone() {
+        let schema = json!({ "type": "object", "required": ["a"], "$defs": { "A": { "type": "string" } },
+            "properties": { "a": { "$ref": "#/$defs/A", "description": "One" } } });
+        assert_eq!(for_openai(&schema).unwrap()["properties"]["a"], json!({ "$ref": "#/$defs/A" }));
     }
 
     #[test]

@@ -67,3 +67,16 @@ async fn ollama_is_asked_about_each_model_once_until_that_is_replaced() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_preset_says_what_the_list_leaves_out() {
+    for (dialect, model, fact, expected) in [
+        ("deepseek", "deepseek-flash", "vision", json!(true)),
+        ("deepseek", "deepseek-v4-pro", "vision", json!(false)),
+        ("openai", "gpt-5.5-pro", "efforts", json!(["medium", "high", "xhigh"])),
+        ("azure", "gpt-5.4-pro", "efforts", json!(["medium", "high", "xhigh"])),
+    ] {
+        let app = App::with(&[("OPENAI_DIALECT", dialect), ("BROOKLET_MODEL", model)], |_| {}).await;
+        assert_eq!(app.json("/api/catalog").await["connections"][0]["models"][0][fact], expected, "{model}");
+    }
+}

@@ -238,3 +238,16 @@ async fn deepseek_gets_blank_reasoning_with_another_models_answer() {
     let (_events, call) = app.ask(request).await;
     assert_eq!(call.body["messages"][1], json!({ "role": "assistant", "content": "Hi", "reasoning_content": "" }));
 }
+
+#[tokio::test]
+async fn reasoning_that_led_to_a_call_goes_back_under_the_servers_own_name_for_it() {
+    let app = App::start().await;
+    for (field, other) in [("reasoning", "reasoning_content"), ("reasoning_content", "reasoning")] {
+        let (events, mut call) = app.ask(json!({ "message": "Hello", "tools": ["current_time"] })).await;
+        call.delta(json!({ field: "h" })).delta(json!({ field: "m" }));
+        call.delta(fragment(0, Some(("a", "current_time")), "{}")).finish("tool_calls");
+        let replayed = app.provider.call().await.body["messages"][1].take();
+        assert_eq!((&replayed[field], replayed.get(other)), (&json!("hm"), None));
+        app.stop(&events.start).await;
+    }
+}

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use base64::prelude::*;
+use brooklet::providers::{Protocol, Quirks};
 use serde_json::{Value, json};
 
-use crate::harness::{ALL_PROTOCOLS, App, Call, KEY, chunk, fragment};
+use crate::harness::{ALL_PROTOCOLS, App, Call, KEY, McpServer, chunk, decode_at_any_split, fragment, samples};
 
 const ARGUMENTS: &str = r#"{"expression":"6*7"}"#;
 const FILE: &str = r#"
@@ -275,4 +277,34 @@ async fn regenerate_can_cross_to_another_protocol_and_a_name_cannot_lead_to_anot
     let call = app.provider.call().await;
     assert_eq!(call.path, "/v1beta/models/..%2F..%2Fx%3Fy%23z:streamGenerateContent?alt=sse");
     assert_eq!(call.body["contents"], json!([{ "role": "user", "parts": [{ "text": "Hello" }] }]));
+}
+
+#[tokio::test]
+async fn a_tools_image_goes_inside_its_result_from_gemini_3_on() {
+    let mcp = McpServer::start().await;
+    let app = App::with_mcp(&mcp, "auto_approve = ['read']", ALL_PROTOCOLS).await;
+    for (model, place) in [("gemini-3.8-flash", "/0/functionResponse/parts/0"), ("gemini-2.5-flash", "/1")] {
+        let request = json!({ "message": "Look", "connection": "gemini", "model": model, "tools": ["box__read"] });
+        let (events, mut call) = app.ask(request).await;
+        let parts = json!([{ "functionCall": { "name": "box__read" } }]);
+        call.data(json!({ "candidates": [{ "content": { "parts": parts }, "finishReason": "STOP" }] }));
+        drop(call);
+        let image = json!({ "type": "image", "mimeType": "image/png", "data": BASE64_STANDARD.encode(samples::png()) });
+        mcp.call().await.reply(json!({ "content": [image] }));
+        let parts = app.provider.call().await.body["contents"][2]["parts"].take();
+        assert_eq!(parts.pointer(place).unwrap()["inlineData"]["mimeType"], "image/png");
+        assert_eq!(parts.to_string().matches("inlineData").count(), 1);
+        app.stop(&events.start).await;
+    }
+}
+
+#[test]
+fn each_of_geminis_filters_is_an_ending_and_not_a_failure_to_retry() {
+    for reason in
+        ["SAFETY", "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION", "ESCALATION", "MODEL_ARMOR"]
+    {
+        let stream = format!("data: {}\n\n", json!({ "candidates": [{ "finishReason": reason }] }));
+        let decoded = decode_at_any_split(stream.as_bytes(), (Protocol::Gemini, Quirks::default()));
+        assert_eq!((decoded.finish_reason.as_deref(), decoded.error), (Some("content_filter"), None), "{reason}");
+    }
 }

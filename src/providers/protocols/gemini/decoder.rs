@@ -6,8 +6,8 @@ use crate::chat::{CallFragment, Code, Failure, Usage};
 use crate::providers::decoder::{Format, Sink, count, given, text_of};
 use crate::providers::errors::stream_failure;
 
-const FILTERED: [&str; 7] =
-    ["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "LANGUAGE", "IMAGE_SAFETY"];
+const FILTERED: [&str; 8] =
+    ["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "LANGUAGE", "ESCALATION", "MODEL_ARMOR"];
 
 pub struct Chunks;
 
@@ -29,7 +29,7 @@ impl Format for Chunks {
             "" | "FINISH_REASON_UNSPECIFIED" => {}
             "STOP" => sink.finish_normally(),
             "MAX_TOKENS" | "CONTINUATION" => sink.finish("length"),
-            reason if FILTERED.contains(&reason) => sink.finish("content_filter"),
+            reason if FILTERED.contains(&reason.trim_prefix("IMAGE_")) => sink.finish("content_filter"),
             reason => {
                 sink.finish(reason);
                 let message = format!("The model could not finish ({reason}). Try again.");

@@ -20,6 +20,8 @@ pub fn path(model: &str) -> String {
 }
 
 pub fn request_body(prompt: &Prompt) -> Value {
+    // The models that think by levels, from Gemini 3 on, want a tool's images in its result. Older ones refuse that.
+    let nests_images = !prompt.facts.efforts().is_empty() && prompt.facts.thinking != Some(Thinking::Budget);
     let mut contents = Vec::new();
     for turn in &prompt.transcript.turns {
         match turn {
@@ -37,7 +39,8 @@ pub fn request_body(prompt: &Prompt) -> Value {
                 }
                 contents.push(json!({ "role": "model", "parts": parts }));
                 if !reply.calls.is_empty() {
-                    let parts: Value = reply.calls.iter().map(result).chain(reply.images().map(file)).collect();
+                    let results = reply.calls.iter().map(|call| result(call, nests_images));
+                    let parts: Value = results.chain(reply.images().filter(|_| !nests_images).map(file)).collect();
                     contents.push(json!({ "role": "user", "parts": parts }));
                 }
             }
@@ -95,11 +98,14 @@ fn part(item: Item) -> Value {
     part
 }
 
-fn result(call: &Replayed) -> Value {
+fn result(call: &Replayed, nests_images: bool) -> Value {
     let response =
         call.result.as_ref().map_or_else(|error| json!({ "error": error }), |text| json!({ "output": text }));
     let mut function = json!({ "name": call.name, "response": response });
     set(&mut function, "id", &call.mark["id"]);
+    if nests_images && !call.images.is_empty() {
+        function["parts"] = call.images.iter().map(file).collect();
+    }
     json!({ "functionResponse": function })
 }
 

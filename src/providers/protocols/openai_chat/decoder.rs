@@ -46,8 +46,13 @@ impl Chunks {
     fn delta(&mut self, delta: wire::Delta, sink: &mut Sink) {
         items(&delta.annotations).for_each(|annotation| sink.source(&annotation["url_citation"]));
         let (echo, out) = (&mut sink.report.echo.turn, &mut *sink.out);
-        if let Some(text) = &delta.reasoning_content {
-            extend_text(echo.entry("reasoning_content").or_insert("".into()), text);
+        // Between tool calls, a model needs its reasoning back under the server's name for it, but only once.
+        let is_only_copy = delta.reasoning_content.is_none() && delta.reasoning_details.is_none();
+        let reasoning = delta.reasoning.as_ref().filter(|text| is_only_copy && !text.is_empty());
+        for (field, text) in [("reasoning_content", delta.reasoning_content.as_ref()), ("reasoning", reasoning)] {
+            if let Some(text) = text {
+                extend_text(echo.entry(field).or_insert("".into()), text);
+            }
         }
         echo_pieces(echo, "reasoning_details", delta.reasoning_details);
         echo_pieces(echo, "thinking_blocks", delta.thinking_blocks);
