@@ -229,3 +229,32 @@ async fn a_child_that_dies_at_anything_but_a_handshake_is_given_one_and_its_keys
     let result = asking(&app, &["read"]).await.until("tool_result").await;
     assert_eq!(result["content"], "[hidden] postgres://app:[hidden]@db/notes");
 }
+
+#[tokio::test]
+async fn no_call_waits_for_the_others_to_the_same_server() {
+    const CALLS: usize = 20;
+    let mcp = McpServer::start().await;
+    let app = App::with_mcp(&mcp, TRUSTED, &[]).await;
+    let (events, mut call) = app.ask(with_box()).await;
+    for index in 0..CALLS {
+        call.delta(fragment(index, Some((&format!("c{index}"), "box__read")), "{}"));
+    }
+    call.finish("tool_calls");
+    until(async || mcp.count("tools/call") == CALLS).await;
+    app.stop(&events.start).await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_server_with_no_tools_is_not_taken_for_one_that_is_down() {
+    let script = r#"
+        answer() { id=${line#*\"id\":}; echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%,*},$1}"; }
+        while read -r line; do case $line in
+            *\"initialize\"*) answer '"result":{"protocolVersion":"2025-06-18","capabilities":{"prompts":{}},"serverInfo":{"name":"a","version":"1"}}' ;;
+            *\"id\":*) answer '"error":{"code":-32601,"message":"Method not found"}' ;;
+        esac; done"#;
+    let script_file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&script_file, script).unwrap();
+    let file = format!("[mcp_servers.box]\ncommand = 'sh'\nargs = [{:?}]", script_file.path());
+    assert_eq!(App::with_file(&file, &[]).await.mcp_server("ready").await["tools"], json!([]));
+}

@@ -106,7 +106,9 @@ async fn open(
         Transport::Http { url, headers } => {
             let client = client_for(url).default_headers(headers.clone()).redirect(redirects()).build();
             let client = client.map_err(|error| cause_of(&error))?;
-            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+            // By default rmcp queues what passes 16 requests, so one user's slow calls would hold up everyone's.
+            let config =
+                StreamableHttpClientTransportConfig::with_uri(url.as_str()).max_concurrent_requests(usize::MAX);
             handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(client, config), lifecycle).await
         }
     };

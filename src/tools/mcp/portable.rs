@@ -17,16 +17,23 @@ pub fn portable(schema: &Map<String, Value>) -> Value {
             }
         }
     }
+    schema.retain(|keyword, _| !matches!(&**keyword, "not" | "enum"));
     schema.insert("properties".into(), properties.into());
     let mut schema = schema.into();
     add_items(&mut schema);
     schema
 }
 
-/// OpenAI refuses a list that does not say what it holds.
+/// OpenAI refuses a list that does not say what it holds, and Anthropic a tuple in the form of draft 7.
 fn add_items(value: &mut Value) {
-    if value["type"] == "array" && value["items"].is_null() {
-        value["items"] = json!({});
+    let kinds = &value["type"];
+    if kinds == "array" || kinds.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind == "array")) {
+        if value["items"].is_array() {
+            value["prefixItems"] = value["items"].take();
+        }
+        if value["items"].is_null() {
+            value["items"] = json!({});
+        }
     }
     match value {
         Value::Array(items) => items.iter_mut().for_each(add_items),
@@ -45,6 +52,17 @@ mod tests {
             { "properties": { "by": { "const": 2 } } }] });
         let expected = json!({ "type": "object", "properties": { "by": { "anyOf": [{ "const": 1 }, { "const": 2 }] },
             "ids": { "type": "array", "items": {} } } });
+        assert_eq!(portable(schema.as_object().unwrap()), expected);
+    }
+
+    #[test]
+    fn a_tuple_takes_the_newer_form_and_a_negation_at_the_top_goes() {
+        let pair = json!([{ "type": "number" }, { "type": "string" }]);
+        let schema = json!({ "type": "object", "not": { "required": ["at", "ids"] },
+            "properties": { "at": { "type": "array", "items": pair }, "ids": { "type": ["array", "null"] } } });
+        let expected = json!({ "type": "object", "properties": {
+            "at": { "type": "array", "prefixItems": pair, "items": {} },
+            "ids": { "type": ["array", "null"], "items": {} } } });
         assert_eq!(portable(schema.as_object().unwrap()), expected);
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
-use rmcp::{Peer, RoleClient};
+use rmcp::model::ErrorCode;
+use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::{sleep, timeout};
 
@@ -142,7 +143,11 @@ impl Server {
                     timeout(self.call_timeout, listing).await.map_err(|_| "It stopped answering.")?
                 }
             };
-            let tools = tools.map_err(|error| describe(&error))?;
+            let tools = match tools {
+                // It has only prompts or resources.
+                Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => Vec::new(),
+                tools => tools.map_err(|error| describe(&error))?,
+            };
             if known.as_ref() != Some(&tools) {
                 self.adopt(&tools, peer).await;
                 known = Some(tools);
