@@ -183,6 +183,7 @@ impl Settings {
         let refuse = |error: jsonwebtoken::errors::Error| trouble(&format!("its ID token is not valid ({error})"));
         let header = jsonwebtoken::decode_header(token).map_err(refuse)?;
         let mut validation = Validation::new(header.alg);
+        validation.validate_nbf = true;
         validation.set_issuer(&[&metadata.issuer]);
         validation.set_audience(&[&self.client_id]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);

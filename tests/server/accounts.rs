@@ -193,3 +193,15 @@ async fn without_a_public_url_an_invitation_has_the_address_that_the_admin_uses(
         request.header("origin", "http://192.0.2.1:3000").send().await.unwrap().json().await.unwrap();
     assert!(invitation["secret"].as_str().unwrap().starts_with("http://192.0.2.1:3000/join#"));
 }
+
+#[tokio::test]
+async fn where_nobody_signs_in_the_account_page_has_no_password_sign_ins_or_tokens() {
+    for (auth, has_cards) in [("link", true), ("none", false)] {
+        let app = App::with(&[("BROOKLET_AUTH", auth)], |_| {}).await;
+        let page = app.get("/account").await.error_for_status().unwrap().text().await.unwrap();
+        assert!(page.contains("Owner"), "{page}");
+        for card in ["/api/account/password", "Sign-ins", "/api/account/tokens"] {
+            assert_eq!(page.contains(card), has_cards, "{card} with {auth}");
+        }
+    }
+}

@@ -74,6 +74,7 @@ async fn only_a_token_for_this_sign_in_and_an_allowed_person_lets_anyone_in() {
         json!({ "aud": "them" }),
         json!({ "aud": ["us", "them"], "azp": "them" }),
         json!({ "exp": 1 }),
+        json!({ "nbf": 3e9 as u64 }),
         json!({ "nonce": "old" }),
         json!({ "sub": null }),
         json!({ "email_verified": false }),
@@ -120,5 +121,17 @@ async fn an_api_token_lasts_only_as_long_as_the_providers_word() {
     let token = store.create_credential(&store.accounts().await.unwrap()[1].id, Kind::Token, now).await.unwrap();
     for (at, works) in [(now, true), (now + SESSION_LIFETIME.as_millis() as i64, false)] {
         assert_eq!(store.holder(Kind::Token, &token, at).await.unwrap().is_some(), works);
+    }
+}
+
+#[tokio::test]
+async fn deleting_an_account_warns_that_the_provider_can_bring_it_back() {
+    let flow = Flow::new().await;
+    flow.sign_in("", json!({}), Some(&flow.key)).await;
+    let by_oidc = flow.app.json("/api/team").await["users"][1]["id"].as_str().unwrap().to_owned();
+    for (id, warns) in [(by_oidc, true), (flow.app.person("b", "member").await.id, false)] {
+        let page = flow.app.get(&format!("/team/{id}")).await.text().await.unwrap();
+        let question = page.split_once(r#"data-confirm="Delete "#).unwrap().1.split('"').next().unwrap();
+        assert_eq!(question.contains("disable them instead"), warns, "{question}");
     }
 }

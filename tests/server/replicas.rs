@@ -289,3 +289,11 @@ async fn connections_that_go_silent_are_replaced() {
     call.text(" two").finish("stop");
     assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("complete"), "One two"));
 }
+
+#[tokio::test]
+async fn a_built_in_model_is_not_installed_on_one_replica_alone() {
+    let Some(pair) = Pair::start(&[]).await else { return };
+    let response = pair.a.client.post("/api/builtin/installation", json!({ "source": "smollm2-135m" })).await;
+    let (status, _, message) = refusal(response).await;
+    assert!(status == 400 && message.contains("Set BROOKLET_BUILTIN for each"), "{message}");
+}
