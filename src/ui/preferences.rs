@@ -38,8 +38,10 @@ impl Preferences {
         let has = |word| cookie.split('.').any(|found| found == word);
         let chosen = cookie.split('.').find_map(Language::from_code);
         // Browsers list languages in order of preference.
-        let asked =
-            || accept_language.split(',').find_map(|tag| Language::from_code(tag.split(['-', ';']).next()?.trim()));
+        let asked = || {
+            let mut tags = accept_language.split(',').filter_map(|tag| tag.split(';').next()).map(str::trim);
+            tags.find_map(|tag| Language::from_code(tag).or(Language::from_code(tag.split('-').next()?)))
+        };
         Self {
             language: chosen.or_else(asked).unwrap_or_default(),
             language_is_chosen: chosen.is_some(),

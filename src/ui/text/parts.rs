@@ -1,8 +1,9 @@
 //! The words of the parts that only the server renders. They are apart, so that the wasm does not carry them.
 
-use super::team::{self, TeamWords};
-use super::{Language, Texts, en, ko};
+use super::team::TeamWords;
+use super::{Language, Texts, WORDS, en};
 
+#[cfg_attr(test, derive(Debug))]
 pub struct Words {
     pub texts: &'static Texts,
     pub team: TeamWords,
@@ -53,105 +54,9 @@ pub struct Words {
 
 impl Words {
     /// Those of the command line.
-    pub const ENGLISH: &Self = &EN;
+    pub const ENGLISH: &Self = &en::parts::WORDS;
 
     pub fn of(language: Language) -> &'static Self {
-        [&EN, &KO].into_iter().find(|words| words.texts.code == language.code()).unwrap_or(&EN)
+        WORDS[language.0]
     }
 }
-
-const EN: Words = Words {
-    texts: &en::TEXTS,
-    team: team::EN,
-    no_chats: "Your chats will appear here.",
-    more_chats: "Show older chats",
-    pinned: "Pinned",
-    recent: "Recent",
-    show_all: "Show all",
-    archived: "Archived",
-    none_here: "There are no chats here.",
-    no_hits: "No chat has all of these words.",
-    manage: "Manage “{}”",
-    close: "Close",
-    this_chat: "This chat",
-    title: "Title",
-    folder: "Folder",
-    no_folder: "None. Pick one, or type a new name",
-    save: "Save",
-    pin: "Pin",
-    unpin: "Unpin",
-    archive: "Archive",
-    unarchive: "Unarchive",
-    fork: "Fork to a new chat",
-    markdown: "Download as Markdown",
-    delete: "Delete",
-    links: "Shared links",
-    share_hint: "Anyone with a link can read this branch as it is now, with its images. They see no system prompt, reasoning or tool data.",
-    share: "Create a link",
-    copy_link: "Copy link",
-    revoke: "Revoke",
-    shared_on: "Shared from Brooklet on {}",
-    not_whole: "This answer did not end normally.",
-    instructions_hint: "Every model is told this in all your chats, before a chat’s own system prompt.",
-    instructions_example: "I write Rust. Keep answers short.",
-    presets_hint: "A preset holds a model, a system prompt, parameters, tools and a schema.",
-    preset_name: "Save this chat’s choices as",
-    use_preset: "Use",
-    import: "Import",
-    import_hint: "The ZIP or JSON that ChatGPT, Claude, Open WebUI, LibreChat or Brooklet exports. Importing it again adds only what is new.",
-    importing: "Importing",
-    import_counts: "{} imported, {} updated, {} already there, {} skipped.",
-    missing_files: "Attachments that were not in the export, or too large: {}.",
-    import_failed: "The file could not be imported:",
-    export: "Export",
-    export_hint: "All your chats, files, instructions and presets, as an archive that imports back.",
-    download_all: "Download everything",
-};
-
-const KO: Words = Words {
-    texts: &ko::TEXTS,
-    team: team::KO,
-    no_chats: "대화가 여기에 표시됩니다.",
-    more_chats: "이전 대화 더 보기",
-    pinned: "고정됨",
-    recent: "최근",
-    show_all: "모두 보기",
-    archived: "보관함",
-    none_here: "여기에는 대화가 없습니다.",
-    no_hits: "이 검색어가 모두 들어 있는 대화가 없습니다.",
-    manage: "‘{}’ 관리",
-    close: "닫기",
-    this_chat: "이 대화",
-    title: "제목",
-    folder: "폴더",
-    no_folder: "없음. 고르거나 새 이름을 입력하세요",
-    save: "저장",
-    pin: "고정",
-    unpin: "고정 해제",
-    archive: "보관",
-    unarchive: "보관 해제",
-    fork: "새 대화로 분기",
-    markdown: "마크다운으로 다운로드",
-    delete: "삭제",
-    links: "공유 링크",
-    share_hint: "링크가 있으면 누구나 지금 상태의 이 대화와 이미지를 볼 수 있습니다. 시스템 프롬프트, 추론, 도구 데이터는 보이지 않습니다.",
-    share: "링크 만들기",
-    copy_link: "링크 복사",
-    revoke: "링크 폐기",
-    shared_on: "{}에 Brooklet에서 공유됨",
-    not_whole: "이 답변은 끝까지 작성되지 않았습니다.",
-    instructions_hint: "모든 대화에서 대화별 시스템 프롬프트보다 먼저 모델에 전달됩니다.",
-    instructions_example: "러스트를 씁니다. 답변은 짧게 해 주세요.",
-    presets_hint: "프리셋에는 모델, 시스템 프롬프트, 매개변수, 도구, 스키마가 저장됩니다.",
-    preset_name: "이 대화의 설정을 저장할 이름",
-    use_preset: "사용",
-    import: "가져오기",
-    import_hint: "ChatGPT, Claude, Open WebUI, LibreChat, Brooklet에서 내보낸 ZIP 또는 JSON 파일입니다. 다시 가져와도 새 내용만 추가됩니다.",
-    importing: "가져오는 중",
-    import_counts: "{}개 가져옴, {}개 갱신, {}개는 이미 있음, {}개 건너뜀.",
-    missing_files: "내보낸 파일에 없거나 너무 큰 첨부 파일이 {}개 있습니다.",
-    import_failed: "파일을 가져오지 못했습니다:",
-    export: "내보내기",
-    export_hint: "모든 대화, 파일, 지침, 프리셋을 다시 가져올 수 있는 압축 파일로 받습니다.",
-    download_all: "모두 다운로드",
-};

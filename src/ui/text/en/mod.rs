@@ -1,3 +1,8 @@
+#[cfg(feature = "ssr")]
+pub mod parts;
+#[cfg(feature = "ssr")]
+mod team;
+
 use super::Texts;
 use crate::markdown::Labels;
 

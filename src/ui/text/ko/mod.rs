@@ -1,3 +1,8 @@
+#[cfg(feature = "ssr")]
+pub mod parts;
+#[cfg(feature = "ssr")]
+mod team;
+
 use super::Texts;
 use crate::chat::Code;
 use crate::markdown::Labels;
@@ -101,7 +106,7 @@ pub const TEXTS: Texts = Texts {
     servers: "MCP",
     servers_hint: "이 대화에 적용됩니다. 호출하기 전에 매번 확인합니다.",
     server_states: ["시작하는 중…", "준비됨", "응답이 느림", "중단됨, 다시 시도하는 중"],
-    tools_on: "도구 {}/{}개 켜짐",
+    tools_on: "도구 {1}개 중 {0}개 켜짐",
     ask_again: "항상 허용됨. 다시 묻기",
     attach: "파일 첨부",
     uploading: "올리는 중",
