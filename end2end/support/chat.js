@@ -46,7 +46,8 @@ export class Chat {
 
   async send(message) {
     await this.box.fill(message);
-    await this.box.press('Enter');
+    const isTouch = await this.page.evaluate(() => matchMedia('(pointer: coarse)').matches);
+    await (isTouch ? this.page.locator('.send').tap() : this.box.press('Enter'));
   }
 
   /** Gives the provider's end of the answer. */

@@ -66,6 +66,19 @@ test.describe('on a phone', () => {
     }
   });
 
+  test('Enter breaks the line, in an edit too, and the button sends', async ({ chat, page, provider }) => {
+    await chat.box.pressSequentially('One\ntwo');
+    await chat.button('Send').tap();
+    (await provider.call()).text('Hi').finish();
+    await chat.is('complete');
+    await chat.button('Edit').tap();
+    await expect(page.getByLabel('Edited text')).toBeFocused();
+    await page.keyboard.type('\nthree');
+    // A tablet may have a keyboard.
+    await page.keyboard.press('Control+Enter');
+    expect((await provider.call()).turns).toEqual(['user: One\ntwo\nthree']);
+  });
+
   test('a long formula scrolls, and a right-to-left answer starts at the right', async ({ chat }) => {
     await chat.exchange('Hello', `مرحبا بالعالم\n\nSo $${'a + '.repeat(30)}z$.`);
     await expect(chat.text).toHaveCSS('direction', 'rtl');

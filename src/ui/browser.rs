@@ -104,6 +104,10 @@ pub fn matches(media_query: &str) -> bool {
     window().match_media(media_query).ok().flatten().is_some_and(|query| query.matches())
 }
 
+pub fn is_touch() -> bool {
+    matches("(pointer: coarse)")
+}
+
 /// Through a selection, because `navigator.clipboard` is missing on plain HTTP. Says whether it worked.
 pub fn copy(text: &str) -> bool {
     let copy = || {

@@ -19,9 +19,15 @@ pub fn is_composing(event: &KeyboardEvent) -> bool {
     event.is_composing() || event.key_code() == 229
 }
 
+/// A phone's keyboard has no Shift+Enter, so there Enter breaks the line.
+pub fn is_send_key(event: &KeyboardEvent) -> bool {
+    let is_meant = event.ctrl_key() || event.meta_key() || !event.shift_key() && !browser::is_touch();
+    event.key() == "Enter" && is_meant && !is_composing(event)
+}
+
 /// For when the focused button is about to go. Not on a phone, where the keyboard would come up over the chat.
 pub fn return_focus() {
-    if !browser::matches("(pointer: coarse)") {
+    if !browser::is_touch() {
         browser::focus(COMPOSER);
     }
 }
@@ -107,7 +113,7 @@ pub fn Composer() -> impl IntoView {
         });
     };
     let on_key = move |event: KeyboardEvent| {
-        if event.key() == "Enter" && !event.shift_key() && !is_composing(&event) {
+        if is_send_key(&event) {
             event.prevent_default();
             submit();
         }
@@ -126,7 +132,7 @@ pub fn Composer() -> impl IntoView {
     view! {
         <div class="composer">
             <Uploads />
-            <textarea node_ref=field rows="1" dir="auto" autofocus enterkeyhint="send" aria-label=texts.message placeholder=texts.placeholder
+            <textarea node_ref=field rows="1" dir="auto" autofocus aria-label=texts.message placeholder=texts.placeholder
                 on:input=move |_| { fit(); save(); }
                 on:paste=move |event| on_paste(session, &event)
                 on:keydown=on_key></textarea>

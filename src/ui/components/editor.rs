@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::composer::{is_composing, return_focus};
+use super::composer::{is_composing, is_send_key, return_focus};
 use super::text_button;
 use crate::chat::MessageView;
 use crate::ui::browser;
@@ -27,7 +27,7 @@ pub fn editor(view: RwSignal<MessageView>, text: String, is_open: RwSignal<bool>
     let on_key = move |event: web_sys::KeyboardEvent| {
         match &*event.key() {
             _ if is_composing(&event) => return,
-            "Enter" if !event.shift_key() => send(),
+            _ if is_send_key(&event) => send(),
             "Escape" => cancel(),
             _ => return,
         }

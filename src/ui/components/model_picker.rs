@@ -91,7 +91,7 @@ fn search(panel: &'static str) -> AnyView {
     };
     session.refresh_catalog();
     // On a phone the keyboard would cover the list.
-    if !browser::matches("(pointer: coarse)") {
+    if !browser::is_touch() {
         request_animation_frame(|| browser::focus(".model :popover-open input"));
     }
     view! {
