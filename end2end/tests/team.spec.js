@@ -95,6 +95,46 @@ test('an invited person joins, chats apart, signs out and signs in again', async
   await expect((await own.ready()).questions).toHaveText(['The guest’s']);
 });
 
+test('someone who is signed out in mid-chat is led back to it, with their draft', async ({ visitor, server, provider }) => {
+  const [own] = await join(visitor, server, provider);
+  await own.exchange('Hello', 'Hi');
+  await visitor.context().clearCookies();
+  await own.send('Still there?');
+  await visitor.getByRole('link', { name: 'Sign in again' }).click();
+  await expect(visitor.getByLabel('Name')).toBeFocused();
+  await enter(visitor, 'guest', PASSWORD, 'Sign in');
+  await expect((await own.ready()).text).toHaveText('Hi');
+  await expect(own.box).toHaveValue('Still there?');
+});
+
+test('an owner with no password is warned before signing out', async ({ chat: _, page, server }) => {
+  await open(page, `${server.url}/account`);
+  let question;
+  page.once('dialog', (dialog) => {
+    question = dialog.message();
+    dialog.accept();
+  });
+  await press(page, 'Sign out');
+  await expect(page.locator('h1')).toHaveText('Sign in to Brooklet');
+  expect(question).toContain('You have no password');
+});
+
+test('only the owner is led to the connections', async ({ chat, visitor, server, provider }) => {
+  const [own, path] = await join(visitor, server, provider);
+  for (const [one, count] of [[chat, 1], [own, 0]]) {
+    const links = one.page.getByRole('link', { name: 'Manage connections' });
+    (await one.ask()).refuse(401, 'Wrong key');
+    await expect(one.button('Regenerate')).toBeVisible();
+    await expect(links).toHaveCount(count);
+    await one.model.click();
+    await expect(one.page.getByRole('option')).toHaveCount(2);
+    await expect(links).toHaveCount(2 * count);
+  }
+  await server.api(`${path.replace('/team', '/team/users')}/allowance`, { models: ['gone:*'] }, 'PUT');
+  await own.open(server.url);
+  await expect(visitor.locator('.welcome')).toContainText('Ask an admin');
+});
+
 test('a password that is sent before the wasm has loaded goes nowhere', async ({ visitor, server }) => {
   await server.api('/account/password', { password: PASSWORD }, 'PUT');
   await visitor.route('**/*.wasm', () => {});

@@ -11,7 +11,7 @@ use super::editor::editor;
 use super::notices::failure_text;
 use super::progress::{Remarks, Waiting};
 use super::results::{Sources, structured};
-use super::{call_button, copy_from, icon_button, text_button, untrusted};
+use super::{call_button, copy_from, icon_button, setup_link, text_button, untrusted};
 use crate::chat::{Block, Code, Cut, MessageView, Role, Status, is_temporary};
 use crate::markdown::escape;
 use crate::ui::browser;
@@ -119,6 +119,9 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>, is_ri
         let follow_up = match &view.error {
             Some(failure) if failure.code == Code::InvalidOutput => {
                 Some(follow_up("quiet continue", texts.correct, fill(texts.correct_prompt, &[&failure.message])))
+            }
+            Some(failure) if matches!(failure.code, Code::AuthFailed | Code::Unreachable) && !has_work => {
+                Some(setup_link("quiet"))
             }
             // The rest of a JSON value would fit no schema.
             _ if was_cut && !view.has_schema() => {

@@ -54,6 +54,12 @@ fn sheet_button(class: &'static str, label: &'static str, part: &'static str) ->
     view! { <button type="button" class=class data-sheet=part>{label}</button> }.into_any()
 }
 
+/// Only the owner may open that page.
+fn setup_link(class: &'static str) -> AnyView {
+    let session = super::state::session();
+    view! { <a class=class href="/setup" hidden=!session.is_owner>{session.texts.manage_connections}</a> }.into_any()
+}
+
 /// An icon that calls the API, as `actions.rs` describes.
 fn call_button(class: &'static str, label: &'static str, call: String, body: String, then: &'static str) -> AnyView {
     view! { <button type="button" class=class aria-label=label title=label data-call=call data-body=body data-then=then></button> }.into_any()

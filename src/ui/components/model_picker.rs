@@ -6,7 +6,7 @@ use web_sys::{HtmlElement, KeyboardEvent};
 
 use super::composer::{is_composing, return_focus};
 use super::notices::failure_text;
-use super::{popover, untrusted};
+use super::{popover, setup_link, untrusted};
 use crate::chat::api::Rival;
 use crate::chat::{Catalog, ConnectionInfo, ModelInfo};
 use crate::ui::browser;
@@ -104,7 +104,7 @@ fn search(panel: &'static str) -> AnyView {
         </div>
         {move || Some(found.read().1).filter(|&more| more > 0).map(|more| note(texts.more_models, &more.to_string()))}
         {move || session.catalog.read().connections.iter().filter_map(trouble).collect_view()}
-        <a class="quiet" href="/setup">{texts.manage_connections}</a>
+        {setup_link("quiet")}
     }
     .into_any()
 }

@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 
 use super::{icon_button, untrusted};
-use crate::chat::Failure;
 use crate::chat::api::Rival;
+use crate::chat::{Code, Failure};
 use crate::ui::api;
 use crate::ui::state::{Session, session};
 use crate::ui::text::{Texts, fill};
@@ -57,6 +57,10 @@ fn hints(session: Session) -> AnyView {
 pub fn error_text(error: &api::Error, texts: &Texts) -> AnyView {
     match error {
         api::Error::Network => view! { <p>{texts.network_error}</p> }.into_any(),
+        // The same address shows the sign-in, and then this page again. An installed app has no button to reload.
+        api::Error::Refused(Failure { code: Code::Unauthorized, .. }) => {
+            view! { <p>{texts.signed_out}" "<a href="">{texts.sign_in_again}</a></p> }.into_any()
+        }
         api::Error::Refused(failure) => failure_text(failure, texts),
     }
 }

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::sheet_button;
+use super::{setup_link, sheet_button};
 use crate::ui::preferences::Theme;
 use crate::ui::state::session;
 use crate::ui::text::Language;
@@ -46,9 +46,11 @@ pub fn Settings() -> impl IntoView {
                 <input type="checkbox" checked=chosen.keep_answering on:change=set_keep_answering />
                 <span>{texts.keep_answering}<small>{texts.keep_answering_hint}</small></span>
             </label>
-            {sheet_button("chip", texts.instructions, "instructions")}
-            <a class="chip" href="/setup" hidden=!session.is_owner>{texts.manage_connections}</a>
-            <a class="chip" href="/account">{texts.account}</a>
+            <div class="menu">
+                {sheet_button("quiet", texts.instructions, "instructions")}
+                {setup_link("quiet")}
+                <a class="quiet" href="/account">{texts.account}</a>
+            </div>
             <h2>{texts.shortcuts}</h2>
             <dl>{shortcuts.map(|(action, keys)| view! { <div><dt>{action}</dt><dd><kbd>{keys}</kbd></dd></div> })}</dl>
         </div>

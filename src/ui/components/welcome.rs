@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 
 use super::composer::type_text;
+use super::setup_link;
 use crate::ui::state::session;
 
 #[component]
@@ -10,8 +11,11 @@ pub fn Welcome() -> impl IntoView {
     let session = session();
     let texts = session.texts;
     let (title, hint, offers) = if session.catalog.with_untracked(|catalog| catalog.connections.is_empty()) {
-        let link = view! { <a class="chip" href="/setup" hidden=!session.is_owner>{texts.manage_connections}</a> };
-        (texts.connect_title, texts.no_provider, link.into_any())
+        if session.is_owner {
+            (texts.connect_title, texts.no_provider, setup_link("chip"))
+        } else {
+            (texts.no_model, texts.no_model_hint, ().into_any())
+        }
     } else {
         let suggestion = |(label, text): (&'static str, &'static str)| {
             view! { <button type="button" class="chip" on:click=move |_| type_text(text)>{label}</button> }

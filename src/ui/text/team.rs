@@ -24,6 +24,7 @@ pub struct TeamWords {
     pub doctor: &'static str,
     pub saved: &'static str,
     pub sign_out: &'static str,
+    pub confirm_sign_out: &'static str,
     pub owner: &'static str,
     pub admin: &'static str,
     pub member: &'static str,

@@ -11,6 +11,8 @@ pub struct Texts {
     /// What happened and what to do. `None` where the server's own message serves.
     pub failure: fn(Code) -> Option<&'static str>,
     pub network_error: &'static str,
+    pub signed_out: &'static str,
+    pub sign_in_again: &'static str,
     pub reconnecting: &'static str,
     pub dismiss: &'static str,
 
@@ -47,6 +49,8 @@ pub struct Texts {
     /// Each is a label and the text that it puts in the composer.
     pub suggestions: [(&'static str, &'static str); 3],
     pub no_provider: &'static str,
+    pub no_model: &'static str,
+    pub no_model_hint: &'static str,
 
     pub message: &'static str,
     pub placeholder: &'static str,

@@ -37,9 +37,13 @@ pub fn account(words: &Words, standing: &Standing, session: Option<&str>, min_le
         </form>
     };
     let is_signed_in = standing.sign_ins.iter().any(|sign_in| sign_in.id == session);
+    let warning = (!account.has_password && !account.uses_oidc).then_some(team.confirm_sign_out);
+    let sign_out = view! {
+        <button type="button" class="chip" data-call="POST /api/sign-out" data-body="{}" data-then="leave" data-confirm=warning>{team.sign_out}</button>
+    };
     let content = view! {
         {summary(words, standing)}
-        <div class="choices-row">{is_signed_in.then(|| call("chip", team.sign_out, "POST /api/sign-out".into(), json!({}), "leave"))}</div>
+        <div class="choices-row">{is_signed_in.then_some(sign_out)}</div>
         <div class="ways">
             {(!account.uses_oidc).then(|| card(team.password, &fill(team.password_hint, &[&account.name]), password))}
             {card(team.sign_ins, team.sign_ins_hint, sign_ins(words, standing, Some("/api/account"), session))}

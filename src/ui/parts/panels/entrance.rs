@@ -48,7 +48,7 @@ pub fn reset_password(words: &Words, min_length: usize) -> Panel {
 }
 
 fn name_field(words: &Words) -> AnyView {
-    view! { <label>{words.team.name}<input name="name" autocomplete="username" autocapitalize="none" spellcheck="false" required /></label> }
+    view! { <label>{words.team.name}<input name="name" autocomplete="username" autocapitalize="none" spellcheck="false" autofocus required /></label> }
         .into_any()
 }
 

@@ -17,6 +17,8 @@ pub const TEXTS: Texts = Texts {
     },
     failure: |_| None,
     network_error: "Brooklet cannot be reached. Check your connection, then try again.",
+    signed_out: "You have been signed out.",
+    sign_in_again: "Sign in again",
     reconnecting: "Reconnecting… The answer goes on meanwhile.",
     dismiss: "Dismiss",
 
@@ -56,6 +58,8 @@ pub const TEXTS: Texts = Texts {
         ("Write some code", "Write a small, tested function that "),
     ],
     no_provider: "Brooklet has no model to ask. Your chats are still here.",
+    no_model: "No model yet",
+    no_model_hint: "Ask an admin to give you one. Your chats are still here.",
 
     message: "Message",
     placeholder: "Ask anything",

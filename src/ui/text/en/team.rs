@@ -23,6 +23,7 @@ pub const WORDS: TeamWords = TeamWords {
     doctor: "Doctor",
     saved: "Saved.",
     sign_out: "Sign out",
+    confirm_sign_out: "You have no password, so only a link from “brooklet link”, run on the server, can sign you in again. Sign out?",
     owner: "Owner",
     admin: "Admin",
     member: "Member",

@@ -56,6 +56,8 @@ pub const TEXTS: Texts = Texts {
     },
     failure,
     network_error: "Brooklet에 연결할 수 없습니다. 연결을 확인한 뒤 다시 시도하세요.",
+    signed_out: "로그아웃되었습니다.",
+    sign_in_again: "다시 로그인",
     reconnecting: "다시 연결하는 중… 답변은 계속 작성됩니다.",
     dismiss: "닫기",
 
@@ -95,6 +97,8 @@ pub const TEXTS: Texts = Texts {
         ("코드 작성", "다음 일을 하는 작은 함수를 테스트와 함께 작성해 주세요: "),
     ],
     no_provider: "사용할 수 있는 모델이 없습니다. 기존 대화는 그대로 있습니다.",
+    no_model: "아직 모델이 없습니다",
+    no_model_hint: "관리자에게 모델을 요청하세요. 기존 대화는 그대로 있습니다.",
 
     message: "메시지",
     placeholder: "무엇이든 물어보세요",

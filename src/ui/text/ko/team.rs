@@ -23,6 +23,7 @@ pub const WORDS: TeamWords = TeamWords {
     doctor: "진단",
     saved: "저장했습니다.",
     sign_out: "로그아웃",
+    confirm_sign_out: "비밀번호가 없어서 서버에서 “brooklet link”를 실행해 받은 링크로만 다시 로그인할 수 있습니다. 로그아웃할까요?",
     owner: "소유자",
     admin: "관리자",
     member: "구성원",
