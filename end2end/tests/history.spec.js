@@ -183,6 +183,14 @@ test('three models answer side by side, each with its own Stop and figures', asy
   expect([body.model, turns[1]]).toEqual(['brook-large', 'assistant: From brook-large']);
 });
 
+test('the list for comparing says so, and starts on another model', async ({ chat, page }) => {
+  await chat.pick('brook-large');
+  await chat.button('Compare with another model').click();
+  await expect(page.getByRole('heading', { name: 'Compare with another model' })).toBeVisible();
+  await page.getByRole('combobox').press('Enter');
+  await expect(page.locator('.rivals button')).toHaveText('brook-small');
+});
+
 test('the list and the open chat follow another device', async ({ chat, browser, provider, server, allowErrors }) => {
   allowErrors(GONE);
   const device = await browser.newContext({ extraHTTPHeaders: { authorization: 'Bearer token' } });

@@ -54,6 +54,8 @@ fn search(panel: &'static str) -> AnyView {
         let chosen = chosen.clone();
         move |_| matches(&session.catalog.read(), query.read().trim(), &chosen, texts)
     });
+    // The first row is the chat's own model.
+    active.set(usize::from(panel == RIVALS && found.read_untracked().0.len() > 1));
     let choose = move |index: usize| {
         let Some(row) = found.with_untracked(|(rows, _)| rows.get(index).cloned()) else { return };
         match panel {
@@ -95,6 +97,7 @@ fn search(panel: &'static str) -> AnyView {
         request_animation_frame(|| browser::focus(".model :popover-open input"));
     }
     view! {
+        <h2 hidden={panel == PANEL}>{texts.compare}</h2>
         <input type="search" role="combobox" aria-label=texts.search_models placeholder=texts.search_models autocomplete="off"
             autocapitalize="off" spellcheck="false" aria-expanded="true" aria-controls="model-list"
             aria-activedescendant=move || row_id(active.get()) on:keydown=on_key
