@@ -66,7 +66,8 @@ test('a chat is renamed, filed, pinned, archived, and deleted with undo', async 
   await page.getByLabel('Folder').fill('Trips "2027"');
   await page.keyboard.press('Enter');
   await expect(page).toHaveTitle('東京 · Brooklet');
-  await page.locator('summary', { hasText: 'Trips "2027"' }).click();
+  await expect(page.locator('summary')).toHaveText('Trips "2027"');
+  await expect(list(chat)).toBeVisible();
   await manage(chat, 'Pin');
   await expect(page.getByRole('heading', { name: 'Pinned' })).toBeVisible();
   await expect(page.locator('details').getByRole('link', { name: '東京' })).toBeVisible();
@@ -84,6 +85,28 @@ test('a chat is renamed, filed, pinned, archived, and deleted with undo', async 
   await chat.button('Undo').click();
   await expect(chat.text).toHaveText('A');
   await expect(chat.button('Undo')).toHaveCount(0);
+});
+
+test('the list goes by month, and shows the open chat unless its folder is closed', async ({ chat, page, server }) => {
+  const old = (_, index) => ({
+    ...exported(`Old ${index}`, ['Q', 'A']),
+    updated_at: new Date(Date.UTC(2025, 0, 1 + index)).toISOString(),
+  });
+  await chat.exchange('New', 'A');
+  await server.api('/import', Array.from({ length: 45 }, old));
+  await expect(page.locator('.sidebar h2')).toHaveText(['Recent', 'February 2025', 'January 2025']);
+  await chat.open(server.url + (await list(chat).last().getAttribute('href')));
+  const open = page.locator('.sidebar [aria-current]');
+  await expect(open).toBeInViewport();
+
+  await manage(chat);
+  await page.getByLabel('Folder').fill('Kept');
+  await chat.button('Save').click();
+  await expect(page.locator('details [aria-current]')).toBeInViewport();
+  await page.locator('.folder').click();
+  await server.api(page.url().replace(/.*\/c\//, '/conversations/'), { title: 'Renamed' }, 'PATCH');
+  await expect(open).toHaveText('Renamed');
+  await expect(open).toBeHidden();
 });
 
 test('a prompt that is deleted in mid-answer stops it, and can be brought back', async ({ chat }) => {

@@ -86,10 +86,10 @@ pub fn replace_html(selector: &str, html: &str) -> Option<()> {
 }
 
 /// Scrolls no further than it takes.
-pub fn reveal(id: &str) {
+pub fn reveal(selector: &str) {
     let options = ScrollIntoViewOptions::new();
     options.set_block(ScrollLogicalPosition::Nearest);
-    if let Some(element) = document().get_element_by_id(id) {
+    if let Some(element) = find(selector) {
         element.scroll_into_view_with_scroll_into_view_options(&options);
     }
 }

@@ -75,7 +75,7 @@ fn search(panel: &'static str) -> AnyView {
             _ => return,
         }
         event.prevent_default();
-        browser::reveal(&row_id(active.get_untracked()));
+        browser::reveal(&format!("#{}", row_id(active.get_untracked())));
     };
     let row = move |(index, Row { connection, model, facts }): (usize, Row)| {
         let is_chosen = (&connection, &model.id) == (&chosen.0, &chosen.1);
@@ -101,7 +101,7 @@ fn search(panel: &'static str) -> AnyView {
         <input type="search" role="combobox" aria-label=texts.search_models placeholder=texts.search_models autocomplete="off"
             autocapitalize="off" spellcheck="false" aria-expanded="true" aria-controls="model-list"
             aria-activedescendant=move || row_id(active.get()) on:keydown=on_key
-            on:input=move |event| { query.set(event_target_value(&event)); active.set(0); browser::reveal(&row_id(0)); } />
+            on:input=move |event| { query.set(event_target_value(&event)); active.set(0); browser::reveal("#model-list > *"); } />
         <div id="model-list" role="listbox" aria-label=texts.model>
             {move || found.get().0.into_iter().enumerate().map(row.clone()).collect_view()}
         </div>

@@ -1,5 +1,7 @@
 //! Lists of chats.
 
+use jiff::Timestamp;
+use jiff::tz::Offset;
 use leptos::prelude::*;
 use url::form_urlencoded::Serializer;
 
@@ -7,6 +9,9 @@ use super::{Words, date, sheet};
 use crate::chat::history::{ConversationList, ListQuery, Listed};
 use crate::markdown::escape;
 use crate::ui::text::fill;
+
+/// Older chats are listed by month.
+const RECENT_MS: i64 = 7 * 24 * 3_600_000;
 
 /// What the sidebar shows.
 pub struct Shelves {
@@ -23,22 +28,27 @@ impl Shelves {
 
 pub fn sidebar(words: &Words, shelves: &Shelves, open_id: &str) -> String {
     let Shelves { pinned, folders, recent } = shelves;
-    let heading = |text: &'static str, list: &ConversationList| {
-        (!list.conversations.is_empty()).then(|| view! { <h2>{text}</h2> })
+    let shelf = |heading: String, chats: &[Listed]| {
+        (!chats.is_empty()).then(|| view! { <h2>{heading}</h2>{rows(words, chats, open_id)} })
     };
+    let now_ms = Timestamp::now().as_millisecond();
+    let period = |chat: &Listed| match chat.summary.updated_at {
+        ms if now_ms.saturating_sub(ms) < RECENT_MS => words.recent.into(),
+        ms => month(words, ms),
+    };
+    let periods = recent.conversations.chunk_by(|a, b| period(a) == period(b));
     let folder = |(name, list): &(String, ConversationList)| {
         let all = list.next.as_ref().map(|_| {
             let query = ListQuery { folder: Some(name.clone()), ..ListQuery::default() };
             view! { <button type="button" class="quiet" data-sheet=address("chats", &query, None)>{words.show_all}</button> }
         });
         let is_open = list.conversations.iter().any(|listed| listed.summary.id == open_id);
-        view! { <details data-folder=name.clone() open=is_open><summary class="folder">{name.clone()}</summary>{rows(words, list, open_id)}{all}</details> }
+        view! { <details data-folder=name.clone() open=is_open><summary class="folder">{name.clone()}</summary>{rows(words, &list.conversations, open_id)}{all}</details> }
     };
     view! {
-        {heading(words.pinned, pinned)}{rows(words, pinned, open_id)}
+        {shelf(words.pinned.into(), &pinned.conversations)}
         {folders.iter().map(folder).collect_view()}
-        {heading(words.recent, recent).filter(|_| !(pinned.conversations.is_empty() && folders.is_empty()))}
-        {rows(words, recent, open_id)}
+        {periods.map(|chats| shelf(period(&chats[0]), chats)).collect_view()}
         {shelves.is_empty().then(|| view! { <p>{words.no_chats}</p> })}
         {recent.next.as_ref().map(|_| view! { <button type="button" class="quiet" data-more="">{words.more_chats}</button> })}
     }
@@ -54,7 +64,7 @@ pub fn chats(words: &Words, query: &ListQuery, list: &ConversationList) -> Strin
     sheet(
         words,
         query.folder.as_deref().unwrap_or(words.archived),
-        view! { <div class="chats">{rows(words, list, "")}{none}{more}</div> },
+        view! { <div class="chats">{rows(words, &list.conversations, "")}{none}{more}</div> },
     )
 }
 
@@ -81,7 +91,12 @@ pub fn hits(words: &Words, query: &ListQuery, list: &ConversationList) -> String
     view! { {list.conversations.iter().map(hit).collect_view()}{none}{more} }.to_html()
 }
 
-fn rows(words: &Words, list: &ConversationList, open_id: &str) -> Option<AnyView> {
+fn month(words: &Words, ms: i64) -> String {
+    let time = Offset::UTC.to_datetime(Timestamp::from_millisecond(ms).unwrap_or_default());
+    fill(words.month_and_year, &[words.months[time.month() as usize - 1], &time.year().to_string()])
+}
+
+fn rows(words: &Words, chats: &[Listed], open_id: &str) -> Option<AnyView> {
     let row = |Listed { summary, .. }: &Listed| {
         view! {
             <li>
@@ -90,8 +105,7 @@ fn rows(words: &Words, list: &ConversationList, open_id: &str) -> Option<AnyView
             </li>
         }
     };
-    (!list.conversations.is_empty())
-        .then(|| view! { <ul>{list.conversations.iter().map(row).collect_view()}</ul> }.into_any())
+    (!chats.is_empty()).then(|| view! { <ul>{chats.iter().map(row).collect_view()}</ul> }.into_any())
 }
 
 fn address(part: &str, query: &ListQuery, after: Option<&str>) -> String {

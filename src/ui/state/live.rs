@@ -17,6 +17,8 @@ thread_local! {
     static PAGES: Cell<u32> = const { Cell::new(1) };
     /// How many lists have been asked for, and the last that came.
     static LISTS: RefCell<(u32, String)> = const { RefCell::new((0, String::new())) };
+    /// The chat that was last brought into view, and its folder.
+    static REVEALED: RefCell<(String, Option<String>)> = const { RefCell::new((String::new(), None)) };
 }
 
 impl Session {
@@ -54,8 +56,7 @@ impl Session {
     pub(super) fn mark_open_chat(self) {
         while browser::find(".chats [aria-current]").is_some_and(|link| link.remove_attribute("aria-current").is_ok()) {
         }
-        let link = self.chat_id().and_then(|id| browser::find(&format!("{LIST} [href='/c/{id}']")));
-        let _ = link.map(|link| link.set_attribute("aria-current", "page"));
+        self.chat_id().and_then(mark);
     }
 
     async fn refresh_chat(self, id: String) {
@@ -79,4 +80,17 @@ impl Session {
             TimeoutFuture::new(RETRY_MS).await;
         }
     }
+}
+
+/// Brings it into view only once, so that the user can close its folder or scroll away.
+fn mark(chat: String) -> Option<()> {
+    let selector = format!("{LIST} [href='/c/{chat}']");
+    let link = browser::find(&selector)?;
+    let folder = link.closest("details").ok()?;
+    let place = (chat, folder.as_ref().and_then(|folder| folder.get_attribute("data-folder")));
+    if REVEALED.replace(place.clone()) != place {
+        folder.inspect(|folder| _ = folder.set_attribute("open", ""));
+        browser::reveal(&selector);
+    }
+    link.set_attribute("aria-current", "page").ok()
 }

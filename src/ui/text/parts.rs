@@ -11,6 +11,8 @@ pub struct Words {
     pub more_chats: &'static str,
     pub pinned: &'static str,
     pub recent: &'static str,
+    pub months: [&'static str; 12],
+    pub month_and_year: &'static str,
     pub show_all: &'static str,
     pub archived: &'static str,
     pub none_here: &'static str,

@@ -7,6 +7,8 @@ pub const WORDS: Words = Words {
     more_chats: "이전 대화 더 보기",
     pinned: "고정됨",
     recent: "최근",
+    months: ["1월", "2월", "3월", "4월", "5월", "6월", "7월", "8월", "9월", "10월", "11월", "12월"],
+    month_and_year: "{1}년 {0}",
     show_all: "모두 보기",
     archived: "보관함",
     none_here: "여기에는 대화가 없습니다.",
