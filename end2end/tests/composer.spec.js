@@ -70,3 +70,19 @@ test('a double click on Send does not stop, and one on Stop does not send', asyn
   await chat.is('stopped');
   await expect(chat.box).toHaveValue('Half a thought');
 });
+
+test('the text box gets the focus when what had it is gone', async ({ chat, page }) => {
+  await chat.exchange('Hello', 'Hi');
+  for (const name of ['Delete from here', 'Undo', 'Delete from here', 'Dismiss']) {
+    await chat.button(name).press('Enter');
+    await expect(chat.button(name)).toHaveCount(0);
+    await expect(chat.box, name).toBeFocused();
+  }
+  await chat.button('Settings').press('Enter');
+  await chat.button('Personal instructions').press('Enter');
+  await page.locator('#sheet textarea').press('Escape');
+  await expect(chat.box).toBeFocused();
+  await chat.button('Archived').press('Enter');
+  await chat.button('Close').press('Enter');
+  await expect(chat.button('Archived')).toBeFocused();
+});

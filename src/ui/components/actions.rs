@@ -11,6 +11,7 @@ use leptos::task::spawn_local;
 use serde_json::Value;
 use web_sys::{Element, MouseEvent};
 
+use super::composer::return_focus;
 use super::dialogs::Dialogs;
 use super::{copy_from, forms};
 use crate::chat::Summary;
@@ -71,6 +72,9 @@ fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
             return dialogs.refresh().await;
         }
         dialogs.close();
+        if then != "close" {
+            return_focus();
+        }
         session.undo.set(
             call.strip_prefix("DELETE ")
                 .filter(|_| then == "undo")

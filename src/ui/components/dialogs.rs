@@ -8,7 +8,7 @@ use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlDialogElement, HtmlElement, HtmlInputElement, KeyboardEvent};
 
-use super::composer::is_composing;
+use super::composer::{is_composing, return_focus};
 use super::notices::error_text;
 use crate::ui::state::Session;
 use crate::ui::{api, browser};
@@ -88,7 +88,7 @@ impl Dialogs {
             self.error.get().map(|error| view! { <div class="problem" role="alert">{error_text(&error, texts)}</div> })
         };
         view! {
-            <dialog id="sheet" closedby="any" aria-labelledby="sheet-title" on:change=move |event| _ = self.import(event_target(&event)) on:keydown=guard_enter>
+            <dialog id="sheet" closedby="any" aria-labelledby="sheet-title" on:change=move |event| _ = self.import(event_target(&event)) on:keydown=guard_enter on:close=keep_focus>
                 <div></div>{error}
             </dialog>
             <dialog id="search" closedby="any" aria-label=texts.search on:keydown=move |event| _ = on_search_key(&event)>
@@ -144,6 +144,13 @@ fn open(selector: &str) {
         other.unchecked_into::<HtmlDialogElement>().close();
     }
     let _ = browser::find(selector).map(|dialog| dialog.unchecked_into::<HtmlDialogElement>().show_modal());
+}
+
+/// What opened the dialog may be gone, with its popover or its row.
+fn keep_focus(_: web_sys::Event) {
+    if browser::find(":focus:not(dialog *)").is_none() {
+        return_focus();
+    }
 }
 
 /// The Enter that confirms a word must not send its form.

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 
+use super::composer::return_focus;
 use super::{icon_button, untrusted};
 use crate::chat::api::Rival;
 use crate::chat::{Code, Failure};
@@ -17,7 +18,7 @@ pub fn Notices() -> impl IntoView {
         view! {
             <div class="notice problem" role="alert">
                 <div>{error_text(&error, texts)}</div>
-                {icon_button("icon close", texts.dismiss, move |_| session.notice.set(None))}
+                {dismiss(texts, move || session.notice.set(None))}
             </div>
         }
     };
@@ -30,6 +31,13 @@ pub fn Notices() -> impl IntoView {
     }
 }
 
+fn dismiss(texts: &Texts, clear: impl Fn() + 'static) -> AnyView {
+    icon_button("icon close", texts.dismiss, move |_| {
+        clear();
+        return_focus();
+    })
+}
+
 /// What is special about the next message, and the offer to undo a deletion.
 fn hints(session: Session) -> AnyView {
     let texts = session.texts;
@@ -38,7 +46,7 @@ fn hints(session: Session) -> AnyView {
         view! {
             <div>{texts.deleted}</div>
             <button type="button" class="quiet undo" data-call=call data-body="" data-then="open">{texts.undo}</button>
-            {icon_button("icon close", texts.dismiss, move |_| session.undo.set(String::new()))}
+            {dismiss(texts, move || session.undo.set(String::new()))}
         }
         .into_any()
     });
