@@ -273,8 +273,7 @@ test('an export is imported with a report, and everything can be taken out again
     ...Array.from({ length: 60 }, (_, index) => exported(`Chat ${index}`, ['Q', '**A**'])),
     { name: '<i>Bad' },
   ];
-  const upload = (buffer) =>
-    page.getByLabel('Import', { exact: true }).setInputFiles({ name: 'a', mimeType: 'a/b', buffer });
+  const upload = (buffer) => page.getByLabel('Choose a file').setInputFiles({ name: 'a', mimeType: 'a/b', buffer });
   const download = async (name) => {
     const [file] = await Promise.all([page.waitForEvent('download'), page.getByRole('link', { name }).click()]);
     return file.createReadStream();

@@ -95,7 +95,11 @@ test('an invited person joins, chats apart, signs out and signs in again', async
   await expect((await own.ready()).questions).toHaveText(['The guest’s']);
 });
 
-test('someone who is signed out in mid-chat is led back to it, with their draft', async ({ visitor, server, provider }) => {
+test('someone who is signed out in mid-chat is led back to it, with their draft', async ({
+  visitor,
+  server,
+  provider,
+}) => {
   const [own] = await join(visitor, server, provider);
   await own.exchange('Hello', 'Hi');
   await visitor.context().clearCookies();
@@ -121,7 +125,10 @@ test('an owner with no password is warned before signing out', async ({ chat: _,
 
 test('only the owner is led to the connections', async ({ chat, visitor, server, provider }) => {
   const [own, path] = await join(visitor, server, provider);
-  for (const [one, count] of [[chat, 1], [own, 0]]) {
+  for (const [one, count] of [
+    [chat, 1],
+    [own, 0],
+  ]) {
     const links = one.page.getByRole('link', { name: 'Manage connections' });
     (await one.ask()).refuse(401, 'Wrong key');
     await expect(one.button('Regenerate')).toBeVisible();
@@ -234,6 +241,8 @@ for (const [look, options] of Object.entries({ ...LOOKS, korean: { locale: 'ko-K
       }
       await expect(page.locator('.chart')).toHaveCount(3);
       await expect(page.locator('.sums tbody tr').first()).toHaveText(/^openai:brook-large22468\$0\.50/);
+      const overflows = (all) => all.map((box) => box.scrollWidth - box.clientWidth);
+      expect(await page.locator('.sums').evaluateAll(overflows)).toEqual([0, 0]);
       const download = page.waitForEvent('download');
       await page.getByRole('link', { name: 'CSV' }).click();
       expect(

@@ -51,8 +51,9 @@ fn question(view: RwSignal<MessageView>) -> AnyView {
         {move || is_editing.get().then(|| editor(view, text_of(&view.read_untracked()), is_editing))}
         <div class="bubble" data-content="" dir="auto" inner_html=escape(&text_of(&message))></div>
         <div class="controls">
-            <Versions view />{copy_button(view)}
+            <Versions view />
             {icon_button("icon edit", texts.edit_message, move |_| is_editing.set(true))}
+            {copy_button(view)}
             {call_button("icon delete", texts.delete_message, format!("DELETE /api/messages/{}", message.id), String::new(), "undo")}
         </div>
     }

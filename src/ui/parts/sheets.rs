@@ -92,7 +92,7 @@ pub fn data(words: &Words, import: Option<&ImportReport>, shares: &[Share]) -> S
     let content = view! {
         <section>
             <h3>{words.import}</h3><p>{words.import_hint}</p>
-            <input type="file" accept=".zip,.json" aria-label=words.import data-import="" hidden=running.is_some() />
+            <label class="action">{words.choose_file}<input class="unseen" type="file" accept=".zip,.json" data-import="" hidden=running.is_some() /></label>
             <progress id="import-progress" max="100" value=percent aria-label=words.importing hidden=running.is_none() data-poll=running.map(|_| "")></progress>
             {import.map(|report| outcome(words, report))}
         </section>

@@ -45,6 +45,7 @@ pub struct Words {
     pub use_preset: &'static str,
     pub import: &'static str,
     pub import_hint: &'static str,
+    pub choose_file: &'static str,
     pub importing: &'static str,
     pub import_counts: &'static str,
     pub missing_files: &'static str,

@@ -18,7 +18,7 @@ pub fn doctor(words: &Words, viewer: &Account) -> Panel {
     page(words, viewer, "/doctor", words.team.doctor, content.into_any())
 }
 
-/// A summary, and then each cause with its fix. Each comes with whether it is a fault.
+/// The verdict, each cause with its fix, and then the figures. Each comes with whether it is a fault.
 pub fn verdicts(words: &Words, seen: &Observation) -> Vec<(String, bool)> {
     let (team, findings, time) = (&words.team, seen.findings(), |ms: u32| seconds(ms.into(), words.texts));
     let explain = |finding: &Finding| match finding {
@@ -29,10 +29,10 @@ pub fn verdicts(words: &Words, seen: &Observation) -> Vec<(String, bool)> {
         Finding::Http1 => team.http1.into(),
     };
     let [distinct, events] = [seen.distinct_times(), seen.arrivals_ms.len()].map(|count| count.to_string());
-    let summary = (events != "0").then(|| fill(team.arrivals, &[&distinct, &events, &seen.protocol]));
-    let healthy = findings.iter().all(|finding| !finding.is_fault()).then(|| team.healthy.into());
-    let plain = summary.into_iter().chain(healthy).map(|text| (text, false));
-    plain.chain(findings.iter().map(|finding| (explain(finding), finding.is_fault()))).collect()
+    let summary = (events != "0").then(|| (fill(team.arrivals, &[&distinct, &events, &seen.protocol]), false));
+    let healthy = findings.iter().all(|finding| !finding.is_fault()).then(|| (team.healthy.into(), false));
+    let causes = findings.iter().map(|finding| (explain(finding), finding.is_fault()));
+    healthy.into_iter().chain(causes).chain(summary).collect()
 }
 
 pub fn diagnosis(words: &Words, seen: &Observation) -> String {

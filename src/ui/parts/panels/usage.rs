@@ -30,13 +30,13 @@ pub fn usage(words: &Words, viewer: &Account, rows: &[UsageRow], (days, now_ms):
     let team = &words.team;
     let link = |label: String, span: u32, grouping: Grouping| {
         let href = format!("/usage?days={span}&by={}", if grouping == Grouping::User { "user" } else { "model" });
-        view! { <a class="chip" href=href aria-current=((span, grouping) == (days, by)).then_some("true")>{label}</a> }
+        view! { <a class="quiet" href=href aria-current=((span, grouping) == (days, by)).then_some("true")>{label}</a> }
     };
     let groupings = [(team.by_model, Grouping::Model), (team.by_user, Grouping::User)];
     let controls = view! {
         <div class="choices-row">
-            {SPANS.map(|span| link(fill(team.last_days, &[&span.to_string()]), span, by))}
-            {viewer.is_admin().then(|| groupings.map(|(label, grouping)| link(label.into(), days, grouping)))}
+            <div class="choices">{SPANS.map(|span| link(fill(team.last_days, &[&span.to_string()]), span, by))}</div>
+            {viewer.is_admin().then(|| view! { <div class="choices">{groupings.map(|(label, grouping)| link(label.into(), days, grouping))}</div> })}
             <a class="quiet" href=format!("/api/usage.csv?days={days}") download="">{team.csv}</a>
         </div>
     };

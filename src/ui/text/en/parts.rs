@@ -54,6 +54,7 @@ pub const WORDS: Words = Words {
     use_preset: "Use",
     import: "Import",
     import_hint: "The ZIP or JSON that ChatGPT, Claude, Open WebUI, LibreChat or Brooklet exports. Importing it again adds only what is new.",
+    choose_file: "Choose a file",
     importing: "Importing",
     import_counts: "{} imported, {} updated, {} already there, {} skipped.",
     missing_files: "Attachments that were not in the export, or too large: {}.",

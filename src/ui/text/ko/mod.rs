@@ -75,7 +75,7 @@ pub const TEXTS: Texts = Texts {
     presets: "프리셋",
     chat_menu: "이 대화 관리",
     temporary: "임시 대화",
-    temporary_hint: "임시 대화입니다. 저장되거나 목록에 표시되지 않으며, 서버가 다시 시작되면 사라집니다.",
+    temporary_hint: "임시 대화입니다. 저장되거나 목록에 표시되지 않으며, 마지막 메시지 6시간 뒤 또는 서버가 다시 시작되면 사라집니다.",
     deleted: "삭제했습니다.",
     undo: "실행 취소",
     edit_message: "수정",

@@ -41,6 +41,7 @@ pub const WORDS: Words = Words {
     use_preset: "사용",
     import: "가져오기",
     import_hint: "ChatGPT, Claude, Open WebUI, LibreChat, Brooklet에서 내보낸 ZIP 또는 JSON 파일입니다. 다시 가져와도 새 내용만 추가됩니다.",
+    choose_file: "파일 선택",
     importing: "가져오는 중",
     import_counts: "{}개 가져옴, {}개 갱신, {}개는 이미 있음, {}개 건너뜀.",
     missing_files: "내보낸 파일에 없거나 너무 큰 첨부 파일이 {}개 있습니다.",
