@@ -47,7 +47,7 @@ export class Chat {
   async send(message) {
     await this.box.fill(message);
     const isTouch = await this.page.evaluate(() => matchMedia('(pointer: coarse)').matches);
-    await (isTouch ? this.page.locator('.send').tap() : this.box.press('Enter'));
+    await (isTouch ? this.page.locator('.send').click() : this.box.press('Enter'));
   }
 
   /** Gives the provider's end of the answer. */
