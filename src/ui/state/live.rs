@@ -56,7 +56,9 @@ impl Session {
     pub(super) fn mark_open_chat(self) {
         while browser::find(".chats [aria-current]").is_some_and(|link| link.remove_attribute("aria-current").is_ok()) {
         }
-        self.chat_id().and_then(mark);
+        if self.chat_id().and_then(mark).is_none() {
+            REVEALED.take();
+        }
     }
 
     async fn refresh_chat(self, id: String) {
