@@ -87,6 +87,9 @@ test('an invited person joins, chats apart, signs out and signs in again', async
   await press(visitor, 'Sign out');
   await expect(visitor.locator('h1')).toHaveText('Sign in to Brooklet');
   expect(await visitor.evaluate(() => JSON.stringify({ ...localStorage }))).toBe('{}');
+  await open(visitor, link);
+  await visitor.getByRole('link', { name: 'Already joined?' }).click();
+  await expect(visitor.locator('h1')).toHaveText('Sign in to Brooklet');
   await open(visitor, url);
   await enter(visitor, 'guest', 'a wrong one', 'Sign in');
   await expect(visitor.getByRole('alert')).toContainText('wrong');

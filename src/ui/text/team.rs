@@ -15,6 +15,7 @@ pub struct TeamWords {
     pub join: &'static str,
     pub join_hint: &'static str,
     pub join_button: &'static str,
+    pub joined_already: &'static str,
     pub reset_password: &'static str,
     pub pages: &'static str,
     pub to_chat: &'static str,

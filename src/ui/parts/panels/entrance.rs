@@ -33,6 +33,7 @@ pub fn join(words: &Words, min_length: usize) -> Panel {
             {name_field(words)}{password_field(words.team.password, "password", Some((words, min_length)))}
             <button class="action">{words.team.join_button}</button>
         </form>
+        <p><small><a href="/">{words.team.joined_already}</a></small></p>
     };
     entrance(words.team.join, form.into_any())
 }

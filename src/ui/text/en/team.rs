@@ -14,6 +14,7 @@ pub const WORDS: TeamWords = TeamWords {
     join: "Join Brooklet",
     join_hint: "You have been invited. Choose the name and password that you will sign in with.",
     join_button: "Create account",
+    joined_already: "Already joined? Sign in",
     reset_password: "Set a new password",
     pages: "Pages",
     to_chat: "← Chat",

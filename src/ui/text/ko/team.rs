@@ -14,6 +14,7 @@ pub const WORDS: TeamWords = TeamWords {
     join: "Brooklet에 참여",
     join_hint: "초대를 받았습니다. 로그인에 쓸 이름과 비밀번호를 정하세요.",
     join_button: "계정 만들기",
+    joined_already: "이미 가입했다면 로그인",
     reset_password: "새 비밀번호 설정",
     pages: "페이지",
     to_chat: "← 대화",
