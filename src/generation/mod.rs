@@ -6,6 +6,7 @@ mod attachments;
 mod backoff;
 mod branches;
 mod grants;
+mod launch;
 mod metrics;
 mod presence;
 mod remote;

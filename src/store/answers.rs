@@ -11,15 +11,16 @@ use crate::chat::{Code, Failure, Message, Part, Status, Summary, title_from};
 /// SQLite's time for numbered parameters grows with the square of their count.
 const PIECES_PER_STATEMENT: usize = 32;
 
-/// What begins an answer. Its messages come with their ids; the store finds the question's parent.
+/// What begins an answer, or several side by side. Its messages come with their ids; the store finds the question's parent.
 pub struct Turn {
     pub user: String,
     pub request_id: Option<String>,
     /// Absent when an answer is regenerated.
     pub question: Option<(Message, Parent)>,
+    /// The request id is this one's.
     pub answer: Message,
-    /// The answer is one of several to the same question, side by side.
-    pub is_compared: bool,
+    /// Further answers to the same question.
+    pub rivals: Vec<Message>,
 }
 
 pub enum Parent {
@@ -116,7 +117,8 @@ async fn begun_by(connection: &mut AnyConnection, request_key: &str) -> sqlx::Re
 }
 
 async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sqlx::Result<Result<Begun, Failure>> {
-    let Turn { user, answer, .. } = turn;
+    let Turn { user, answer, rivals, .. } = turn;
+    let (newest_id, is_compared) = (&rivals.last().unwrap_or(answer).id, !rivals.is_empty());
     let request_key = turn.request_id.as_ref().map(|id| request_key(user, id)).transpose()?;
     if let Some(key) = &request_key
         && let Some(answer_id) = begun_by(connection, key).await?
@@ -137,10 +139,10 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sql
         let summary = Summary {
             id: answer.conversation_id.clone(),
             title: title_of(question),
-            current_id: answer.id.clone(),
+            current_id: newest_id.clone(),
             created_at: answer.created_at,
             updated_at: answer.created_at,
-            comparing: turn.is_compared,
+            comparing: is_compared,
             ..Summary::default()
         };
         copies::insert_conversation(connection, user, &summary).await?;
@@ -166,9 +168,9 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sql
         sqlx::query(
             "UPDATE conversations SET current_id = $1, updated_at = $2, comparing = $3, archived = 0 WHERE id = $4",
         )
-        .bind(&answer.id)
+        .bind(newest_id)
         .bind(answer.created_at)
-        .bind(i64::from(turn.is_compared))
+        .bind(i64::from(is_compared))
         .bind(&answer.conversation_id)
         .execute(&mut *connection)
         .await?;
@@ -181,6 +183,9 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sql
         files::link(connection, &answer.conversation_id, id).await?;
     }
     insert(connection, answer, answer.parent_id.as_deref(), request_key, server).await?;
+    for rival in rivals {
+        insert(connection, rival, rival.parent_id.as_deref(), None, server).await?;
+    }
     changes::note(connection, user, &answer.conversation_id).await?;
     Ok(Ok(Begun::Stored))
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use sqlx::any::{AnyArguments, AnyRow, AnyTypeInfoKind};
-use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Column, Connection, Executor, Row, ValueRef};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Column, ConnectOptions, Connection, Executor, Row, ValueRef};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::folder::DATABASE;
@@ -66,6 +67,17 @@ pub async fn restore(backup: &Path, target: &Location, data_dir: &Path) -> Resul
     let scratch = TempDir::with_prefix_in(SCRATCH_PREFIX, data_dir)?;
     write(&source, &scratch.path().join(DATABASE)).await?;
 
+    let keeps_revocations = match target {
+        // It may be damaged, which is a reason to restore.
+        Location::Sqlite(path) if path.exists() => keep_revocations(scratch.path(), path).await.unwrap_or(false),
+        _ => false,
+    };
+    if !keeps_revocations {
+        tracing::warn!(
+            "accounts, passwords, tokens and links are as in the backup. End again any that you ended since"
+        );
+    }
+
     let Location::Sqlite(path) = target else {
         let source = Location::in_folder(scratch.path());
         Store::open(&source, None).await?;
@@ -82,6 +94,30 @@ pub async fn restore(backup: &Path, target: &Location, data_dir: &Path) -> Resul
     }
     fs::rename(scratch.path().join(DATABASE), path)?;
     Ok(kept)
+}
+
+/// Takes away in a restored copy what access the present database no longer gives, if both are of one installation.
+async fn keep_revocations(folder: &Path, present: &Path) -> sqlx::Result<bool> {
+    let mut copy = SqliteConnectOptions::new().filename(folder.join(DATABASE)).connect().await?;
+    sqlx::query("ATTACH $1 AS present").bind(present.to_string_lossy()).execute(&mut copy).await?;
+    let in_both = "SELECT 1 FROM conversations JOIN present.conversations USING (id)
+        UNION ALL SELECT 1 FROM users JOIN present.users USING (id) WHERE id <> 'owner'
+        UNION ALL SELECT 1 FROM credentials JOIN present.credentials USING (secret_hash) LIMIT 1";
+    let is_related = copy.fetch_optional(in_both).await?.is_some();
+    if is_related {
+        copy.execute(
+            "BEGIN;
+            DELETE FROM main.credentials WHERE secret_hash NOT IN (SELECT secret_hash FROM present.credentials);
+            DELETE FROM main.shares WHERE token NOT IN (SELECT token FROM present.shares);
+            UPDATE main.users SET disabled = 1 WHERE id NOT IN (SELECT id FROM present.users);
+            UPDATE main.users AS old SET is_admin = now.is_admin, disabled = now.disabled,
+                password_hash = now.password_hash, allowance = now.allowance
+            FROM present.users AS now WHERE now.id = old.id;
+            COMMIT",
+        )
+        .await?;
+    }
+    copy.close().await.map(|()| is_related)
 }
 
 /// Copies a database of our version into one that is unused.

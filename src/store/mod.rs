@@ -23,6 +23,7 @@ mod mending;
 mod opening;
 mod profiles;
 mod rows;
+mod scrubbing;
 mod search;
 mod shares;
 mod team;
@@ -81,12 +82,15 @@ enum Engine {
 impl Store {
     /// Indexes new messages, and removes what has outlived its time.
     pub async fn keep_house(self) {
-        loop {
-            tokio::time::sleep(HOUSEKEEPING).await;
-            // A failure is in the log, and is tried again.
-            let _ = self.purge(now_ms()).await;
-            let _ = self.index_all().await;
-        }
+        let tidy = async {
+            loop {
+                tokio::time::sleep(HOUSEKEEPING).await;
+                // A failure is in the log, and is tried again.
+                let _ = self.purge(now_ms()).await;
+                let _ = self.index_all().await;
+            }
+        };
+        tokio::join!(tidy, self.keep_scrubbing());
     }
 
     async fn execute(&self, statement: rows::Statement) -> Result<(), Failure> {

@@ -17,9 +17,9 @@ use crate::chat::one_line;
 
 pub const VERSION: i64 = migrations(Engine::Sqlite).len() as i64;
 
-/// Without a limit, the WAL would keep the size of its largest burst.
-const SQLITE_SETUP: &str =
-    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8000000";
+/// Without the last two, the WAL would keep the size of its largest burst, and free pages the text that was deleted.
+const SQLITE_SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    PRAGMA journal_size_limit = 8000000; PRAGMA secure_delete = ON";
 const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes while it writes must not keep the others waiting. Compiling a search takes longer than it.
 const POSTGRES_SETUP: &str =
@@ -28,10 +28,12 @@ const PING_TIME: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Released migrations never change: their checksums are stored.
-const fn migrations(engine: Engine) -> [(&'static str, &'static str); 7] {
-    let search = match engine {
-        Engine::Sqlite => include_str!("migrations/0005_search.sql"),
-        Engine::Postgres => include_str!("migrations/0005_search_postgres.sql"),
+const fn migrations(engine: Engine) -> [(&'static str, &'static str); 9] {
+    let (search, search_by_user) = match engine {
+        Engine::Sqlite => (include_str!("migrations/0005_search.sql"), include_str!("migrations/0009_search.sql")),
+        Engine::Postgres => {
+            (include_str!("migrations/0005_search_postgres.sql"), include_str!("migrations/0009_search_postgres.sql"))
+        }
     };
     [
         ("chats", include_str!("migrations/0001_chats.sql")),
@@ -41,6 +43,8 @@ const fn migrations(engine: Engine) -> [(&'static str, &'static str); 7] {
         ("search", search),
         ("changes", include_str!("migrations/0006_changes.sql")),
         ("team", include_str!("migrations/0007_team.sql")),
+        ("shares", include_str!("migrations/0008_shares.sql")),
+        ("search by user", search_by_user),
     ]
 }
 

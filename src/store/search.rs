@@ -78,25 +78,22 @@ impl Store {
         phrases: &[Phrase],
         cursor: &mut Cursor,
     ) -> Result<Vec<Listed>, Failure> {
-        let (condition, wanted) = index::condition(self.engine, phrases);
+        let is_shown = "e.conversation_id NOT IN (SELECT id FROM conversations WHERE deleted_at >= 0)
+            AND e.message_id NOT IN (SELECT id FROM messages WHERE deleted_at >= 0)";
+        let (matches, wanted) = index::matches(self.engine, user, phrases, is_shown);
         // The index is in the order of storing, which after an import is not that of time.
         let chats: Vec<(i64, String, String, i64)> = sqlx::query_as(AssertSqlSafe(format!(
-            "WITH found AS MATERIALIZED (
-                SELECT e.id, e.conversation_id, c.updated_at FROM search CROSS JOIN search_entries e CROSS JOIN conversations c
-                WHERE {condition} AND search.rowid < $2 AND e.id = search.rowid AND c.id = e.conversation_id
-                    AND c.user_id = $3 AND c.deleted_at IS NULL
-                    AND e.message_id NOT IN (SELECT id FROM messages WHERE deleted_at >= 0)
-                ORDER BY search.rowid DESC LIMIT $4),
-            page AS (SELECT MAX(id) AS id, updated_at FROM found GROUP BY conversation_id, updated_at
-                ORDER BY updated_at DESC, 1 DESC LIMIT $5 OFFSET $6)
-            SELECT e.id, e.conversation_id, e.message_id, (SELECT CASE COUNT(*) WHEN $4 THEN MIN(id) ELSE 0 END FROM found)
+            "WITH found AS MATERIALIZED (SELECT e.id, e.conversation_id {matches} LIMIT $3),
+            page AS MATERIALIZED (
+                SELECT MAX(id) AS id, (SELECT updated_at FROM conversations WHERE id = found.conversation_id) AS updated_at
+                FROM found GROUP BY conversation_id ORDER BY 2 DESC, 1 DESC LIMIT $4 OFFSET $5)
+            SELECT e.id, e.conversation_id, e.message_id, (SELECT CASE COUNT(*) WHEN $3 THEN MIN(id) ELSE 0 END FROM found)
             FROM page CROSS JOIN search_entries e WHERE e.id = page.id ORDER BY page.updated_at DESC, 1 DESC"
         )))
-        // PostgreSQL must plan for the words: a rare one wants the index, and a common one the newest rows.
+        // PostgreSQL must plan for the table as large as it is now.
         .persistent(false)
         .bind(wanted)
         .bind(cursor.before)
-        .bind(user)
         .bind(CANDIDATES)
         .bind(HITS as i64 + 1)
         .bind(cursor.chats)

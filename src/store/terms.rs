@@ -70,6 +70,11 @@ pub fn of(text: &str) -> String {
     terms
 }
 
+/// A term for all of a user's messages. No text has it, since normal form removes its first character.
+pub fn of_user(id: &str) -> String {
+    " Ⓤ".chars().chain(id.chars().filter(char::is_ascii_alphanumeric)).collect()
+}
+
 /// One word of a query: terms that must follow each other.
 pub struct Phrase {
     /// In the form of [`of`].

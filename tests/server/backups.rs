@@ -93,6 +93,32 @@ async fn restoring_sets_the_present_database_aside_and_a_bad_file_changes_nothin
 }
 
 #[tokio::test]
+async fn a_restore_brings_back_chats_but_no_access_that_has_been_taken_away() {
+    let home = Home::new().await;
+    let process = home.serve(SQLITE).await;
+    let owner = &process.client;
+    let (kept, paths) = populate(&home, owner).await;
+    let (disabled, deleted) = (owner.member("b", json!({})).await, owner.member("c", json!({})).await);
+    assert!(home.run(SQLITE, &["backup", "old.db"]).await.0);
+
+    let share = format!("/s/{}", kept.json("/api/shares").await[0]["token"].as_str().unwrap());
+    kept.delete(&format!("{}?forever=true", paths.last().unwrap())).await;
+    owner.delete(&kept.path("/sign-ins")).await;
+    owner.patch(&disabled.path(""), json!({ "disabled": true })).await.error_for_status().unwrap();
+    owner.delete(&deleted.path("")).await;
+    end(process).await;
+
+    assert!(home.run(SQLITE, &["restore", "old.db"]).await.0);
+    let restored = home.serve(SQLITE).await;
+    let owner = &restored.client;
+    assert_eq!(kept.at(owner).titles("").await, ["Needle"]);
+    assert_eq!((owner.is_signed_in(&kept.cookie).await, owner.get(&share).await.status().as_u16()), (false, 404));
+    for name in ["b", "c"] {
+        assert_ne!(owner.enter("/api/sign-in", json!({ "name": name, "password": PASSWORD })).await.status(), 204);
+    }
+}
+
+#[tokio::test]
 async fn an_older_database_is_backed_up_and_upgraded_and_a_newer_one_is_left_untouched() {
     let home = Home::new().await;
     let (path, first) = (

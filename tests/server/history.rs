@@ -4,7 +4,7 @@ use brooklet::store::{TEMPORARY_LIFETIME, UNDO_TIME, now_ms};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{App, Events, chat_path, hello, refusal, reply, samples, until};
+use crate::harness::{App, Events, chat_path, databases, hello, refusal, reply, samples, until};
 
 fn texts(chat: &Value) -> Vec<&str> {
     chat["messages"].as_array().unwrap().iter().map(|message| message["text"].as_str().unwrap()).collect()
@@ -72,6 +72,19 @@ async fn a_deleted_chat_can_be_brought_back_until_it_is_purged() {
     }
     app.exchange(hello(), "Another needle").await;
     assert_eq!(app.titles("q=needle").await, ["Hello"]);
+}
+
+#[tokio::test]
+async fn a_purged_chat_leaves_no_word_in_sqlites_files() {
+    let app = App::with(&[("BROOKLET_DATABASE_URL", "")], |_| {}).await;
+    let text: String = (0..20_000).map(|number| format!("{number}needle ")).collect();
+    let start = app.exchange(hello(), &text).await;
+    app.exchange(json!({ "message": "Kept" }), "haystack").await;
+    assert_eq!(app.titles("q=1needle").await, ["Hello"]);
+    assert!(databases::dump(&app.data).contains("needle"));
+    app.delete(&chat_path(&start, "?forever=true")).await;
+    until(async || !databases::dump(&app.data).contains("needle")).await;
+    assert_eq!(app.titles("q=haystack").await, ["Kept"]);
 }
 
 #[tokio::test]

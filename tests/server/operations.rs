@@ -8,10 +8,14 @@ use brooklet::store::StoredFile;
 use futures_util::future::join_all;
 use reqwest::{Certificate, Method, Version};
 use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Executor};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::harness::{App, Client, Events, Home, KEY, Process, TOKEN, environment, hello, refusal, reply, soon, until};
+use crate::harness::{
+    App, Client, Events, Home, KEY, Process, TOKEN, environment, hello, pause, refusal, reply, soon, until,
+};
 
 #[tokio::test]
 async fn metrics_count_endings_tokens_and_cost_and_are_closed_to_strangers() {
@@ -202,6 +206,34 @@ async fn past_its_limit_the_server_refuses_new_answers_and_the_running_ones_stay
         assert_eq!((&events.rest().await["status"], &*events.text()), (&json!("complete"), "Whole"));
     }
     until(async || app.post("/api/chat/stream", hello()).await.status() == 200).await;
+}
+
+#[tokio::test]
+async fn at_the_limit_a_repeat_joins_its_answer_and_a_comparison_begins_whole_or_not_at_all() {
+    let app = App::with(&[("BROOKLET_MAX_ANSWERS", "2")], |_| {}).await;
+    let request = json!({ "message": "Hello", "request_id": "r" });
+    let first = app.send(request.clone()).await;
+    let compare = json!({ "message": "Which?", "compare": [{ "model": "second" }] });
+    assert_eq!(app.post("/api/chat/stream", compare).await.status(), 503);
+    let _second = app.send(hello()).await;
+    assert_eq!(app.send(request).await.start, first.start);
+    assert_eq!(app.titles("").await, ["Hello", "Hello"]);
+}
+
+#[tokio::test]
+async fn a_database_that_fails_for_a_moment_leaves_an_answer_complete() {
+    let app = App::with(&[("BROOKLET_DATABASE_URL", "")], |_| {}).await;
+    let (mut events, mut call) = app.ask(hello()).await;
+    let file = SqliteConnectOptions::new().filename(app.data.path().join("brooklet.db"));
+    let mut database = file.connect().await.unwrap();
+    let fail = "CREATE TRIGGER failing BEFORE UPDATE ON messages BEGIN SELECT RAISE(ABORT, 'down'); END";
+    database.execute(fail).await.unwrap();
+    call.text("Whole").finish("stop");
+    call.closed().await;
+    pause(500).await;
+    database.execute("DROP TRIGGER failing").await.unwrap();
+    assert_eq!(events.rest().await["status"], "complete");
+    assert_eq!(app.stored(&events.start).await, ["complete", "Whole"]);
 }
 
 #[tokio::test]

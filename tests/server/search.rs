@@ -98,3 +98,18 @@ async fn a_huge_message_and_a_huge_word_are_found_by_their_own_words_alone() {
         assert_eq!(app.titles(&format!("q={query}")).await.len(), count, "{query}");
     }
 }
+
+#[tokio::test]
+async fn hits_come_from_all_shelves_of_the_index_and_from_ones_own_chats_alone() {
+    let app = App::start().await;
+    let chat = |name: &str, text: &str, count| json!({ "uuid": name, "name": name, "chat_messages": vec![json!({ "sender": "human", "text": text }); count] });
+    let member = app.member("a", json!({})).await;
+    app.import(json!([chat("old", "needle", 1)]).to_string()).await;
+    member.import(json!([chat("theirs", "needle", 8200)]).to_string()).await;
+    app.import(json!([chat("new", "needles", 1)]).to_string()).await;
+    assert_eq!(found(&app, "needle").await, ["new", "old"]);
+    assert_eq!(member.titles("q=needle").await, ["theirs"]);
+    for query in ["owner", "Ⓤowner", "u"] {
+        assert_eq!(found(&app, query).await, [""; 0], "{query}");
+    }
+}

@@ -73,3 +73,27 @@ async fn an_answer_that_was_cut_for_any_reason_is_not_passed_off_as_whole() {
         assert_eq!(markdown.contains("did not end normally"), reason != "stop", "{markdown}");
     }
 }
+
+#[tokio::test]
+async fn deleting_a_message_ends_the_links_that_show_it() {
+    let app = App::start().await;
+    let share = async |start: &Value| {
+        let share: Value = app.post(&chat_path(start, "/shares"), json!({})).await.json().await.unwrap();
+        format!("/s/{}", share["token"].as_str().unwrap())
+    };
+    let first = app.exchange(json!({ "message": "One" }), "1").await;
+    let early = share(&first).await;
+    let second = app.exchange(reply(&first, "A secret"), "2").await;
+    let late = share(&second).await;
+    let statuses = async || [app.get(&early).await.status(), app.get(&late).await.status()];
+
+    let secret = format!("/api/messages/{}", second["parent_id"].as_str().unwrap());
+    app.delete(&secret).await;
+    assert_eq!(statuses().await, [200, 404]);
+    assert_eq!(app.json("/api/shares").await.as_array().unwrap().len(), 1);
+    app.post(&format!("{secret}/restore"), json!({})).await;
+    assert_eq!(statuses().await, [200, 200]);
+    app.delete(&secret).await;
+    app.server.app.store.purge(i64::MAX).await.unwrap();
+    assert_eq!(statuses().await, [200, 404]);
+}

@@ -6,7 +6,7 @@ mod opening;
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use serde_json::json;
@@ -26,6 +26,8 @@ use crate::tools::{Accumulator, Schema, Toolbox};
 pub const MAX_TOOL_ROUNDS: usize = 25;
 const MAX_SOURCES: usize = 100;
 const SAVE_RETRY: Duration = Duration::from_secs(1);
+/// How long viewers wait for a database that fails, as it does while it restarts.
+const SAVE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What an answer may use, and must fit.
 pub(super) struct Equipment {
@@ -40,7 +42,7 @@ pub(super) struct Run<'a> {
     answer: &'a Answer,
     target: Target,
     equipment: Equipment,
-    pub ticket: Ticket,
+    ticket: Ticket,
     call: Option<Box<dyn Call>>,
     /// Of the last call's prompt.
     fingerprint: String,
@@ -116,7 +118,11 @@ impl<'a> Run<'a> {
         let mut outcome = Outcome { error, done: self.tally.done(status, &self.target.model) };
         message.outcome = Some(outcome.clone());
         let charge = Charge::new(&self.answer.user, message.author(), &outcome.done);
-        let mut stored = store.finish(&message, charge.clone()).await;
+        let (start, mut stored) = (Instant::now(), store.finish(&message, charge.clone()).await);
+        while stored.is_err() && start.elapsed() < SAVE_PATIENCE {
+            tokio::time::sleep(SAVE_RETRY).await;
+            stored = store.finish(&message, charge.clone()).await;
+        }
         // Viewers must never be told "complete" of an answer that is not on disk.
         match &stored {
             Ok(status) => outcome.done.status = *status,
