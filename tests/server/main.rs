@@ -38,6 +38,7 @@ mod routes;
 mod search;
 mod sharing;
 mod sources;
+mod stored;
 mod streaming;
 mod structured;
 mod team;
