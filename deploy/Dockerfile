@@ -6,9 +6,13 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
     cargo build --release --locked && cp target/release/brooklet /brooklet
 
+# `--build-context binary=FOLDER` takes a binary that is built already, in place of this one.
+FROM scratch AS binary
+COPY --from=build /brooklet /
+
 FROM debian:trixie-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /brooklet /usr/local/bin/
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
+COPY --from=binary /brooklet /usr/local/bin/
 RUN install -d -m 700 -o 10001 -g 10001 /data
 USER 10001:10001
 WORKDIR /data

@@ -31,8 +31,8 @@ spec:
             - secretRef: { name: brooklet }
           env:
             - { name: BROOKLET_PUBLIC_URL, value: "https://chat.example.com" }
-            # The ingress's network. Without it, everyone shares one allowance of wrong passwords.
-            - { name: BROOKLET_TRUSTED_PROXIES, value: "10.0.0.0/8" }
+            # Put the ingress's own addresses here. Until then, everyone shares one allowance of wrong passwords.
+            - { name: BROOKLET_TRUSTED_PROXIES, value: "192.0.2.0/24" }
             - { name: BROOKLET_LOG_FORMAT, value: json }
           lifecycle:
             # Time for the pod to leave the service, before it refuses new answers.
