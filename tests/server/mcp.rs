@@ -217,17 +217,33 @@ async fn a_child_that_dies_at_anything_but_a_handshake_is_given_one_and_its_keys
             *server/discover*) exit 1 ;;
             *\"initialize\"*) answer '{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"old","version":"1"}}' ;;
             *tools/list*) answer '{"tools":[{"name":"read","inputSchema":{"type":"object"}}]}' ;;
-            *tools/call*) answer "{\"isError\":true,\"content\":[{\"type\":\"text\",\"text\":\"$API_KEY $DB\"}]}" ;;
+            *tools/call*) answer "{\"isError\":true,\"content\":[{\"type\":\"text\",\"text\":\"$API_KEY $DB $*\"}]}" ;;
         esac; done"#;
     let script_file = tempfile::NamedTempFile::new().unwrap();
     let path = script_file.path();
     std::fs::write(path, script).unwrap();
     let env = "{ API_KEY = 'hunter2hunter2', DB = 'postgres://app:swordfish@db/notes' }";
-    let file = format!("[mcp_servers.box]\ncommand = 'sh'\nargs = [{path:?}]\nenv = {env}\n{TRUSTED}");
+    let args = "'--api-key', 'key-number-1', '--token=key-number-2', 'Authorization: Bearer key-number-3', '/a/folder'";
+    let file = format!("[mcp_servers.box]\ncommand = 'sh'\nargs = [{path:?}, {args}]\nenv = {env}\n{TRUSTED}");
     let app = App::with_file(&file, &[]).await;
     app.mcp_server("ready").await;
     let result = asking(&app, &["read"]).await.until("tool_result").await;
-    assert_eq!(result["content"], "[hidden] postgres://app:[hidden]@db/notes");
+    let arguments = "--api-key [hidden] --token=[hidden] Authorization:[hidden] /a/folder";
+    assert_eq!(result["content"], format!("[hidden] postgres://app:[hidden]@db/notes {arguments}"));
+}
+
+#[tokio::test]
+async fn a_source_with_the_servers_key_in_its_address_is_left_out() {
+    let mcp = McpServer::start().await;
+    let app = App::with_mcp(&mcp, &format!("headers = {{ x-key = 'hunter2+hunter2' }}\n{TRUSTED}"), &[]).await;
+    let mut events = asking(&app, &["read"]).await;
+    let urls =
+        ["https://a.example/?key=hunter2+hunter2", "https://a.example/?key=hunter2%2Bhunter2", "https://b.example/"];
+    let links = urls.map(|url| json!({ "type": "resource_link", "uri": url, "name": "hunter2+hunter2" }));
+    mcp.call().await.reply(json!({ "content": links }));
+    app.provider.call().await.text("Done").finish("stop");
+    events.rest().await;
+    assert_eq!(events.all("source"), [json!({ "url": "https://b.example/", "title": "[hidden]" })]);
 }
 
 #[tokio::test]

@@ -30,7 +30,10 @@ impl Caller {
         let peer = status.read().peer.clone();
         let peer = peer.ok_or_else(|| format!("The server {} is down, so the call was not made.", declaration.name))?;
         let cause = match tokio::time::timeout(*call_timeout, self.exchange(&peer, arguments)).await {
-            Ok(Ok(outcome)) => {
+            Ok(Ok(mut outcome)) => {
+                // Sources go into shared links, and an address with its key hidden would lead nowhere.
+                outcome.sources.retain(|source| !declaration.has_key(&source.url));
+                outcome.sources.iter_mut().for_each(|source| source.title = declaration.without_keys(&source.title));
                 return Ok(Outcome { text: content::cut(declaration.without_keys(&outcome.text)), ..outcome });
             }
             Ok(Err(cause)) => content::cut(declaration.redact(&cause)),

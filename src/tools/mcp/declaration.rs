@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
 use url::Url;
 
 /// Anything shorter is no secret, and would match ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
-/// In the name of a variable that holds a key.
+/// In the name of a variable, flag or header that holds a key.
 const KEY_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "AUTH"];
 
 /// Holds keys, and so is not `Debug`.
@@ -46,7 +47,12 @@ impl Declaration {
                     .iter()
                     .chain(env.values())
                     .filter_map(|value| Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1));
-                env.iter().filter(|(name, _)| is_key(name)).map(|(_, value)| &**value).chain(passwords).collect()
+                let after_flags = args.array_windows().map(|[flag, value]| (&**flag, &**value));
+                let named = after_flags
+                    .filter(|(flag, _)| flag.starts_with('-') && !flag.contains('='))
+                    .chain(args.iter().filter_map(|argument| argument.split_once(['=', ':'])))
+                    .chain(env.iter().map(|(name, value)| (&**name, &**value)));
+                named.filter(|(name, _)| is_key(name)).map(|(_, value)| value).chain(passwords).collect()
             }
             Transport::Http { url, headers } => headers
                 .values()
@@ -57,6 +63,10 @@ impl Declaration {
             Transport::Unusable(_) => Vec::new(),
         };
         hide(&given, text)
+    }
+
+    pub(super) fn has_key(&self, url: &str) -> bool {
+        [url, &percent_decode_str(url).decode_utf8_lossy()].iter().any(|url| self.without_keys(url) != *url)
     }
 
     /// For a server's complaints, which may quote what it was started with. A key can be in any part of that.
