@@ -16,7 +16,10 @@ const EMPTY_THE_WAL: &str = "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUN
 
 impl Store {
     pub(super) async fn keep_scrubbing(&self) {
-        while self.engine == Engine::Sqlite {
+        if self.engine != Engine::Sqlite {
+            return;
+        }
+        loop {
             tokio::time::sleep(HOUSEKEEPING).await;
             let start = Instant::now();
             // A failure is in the log, and is tried again.

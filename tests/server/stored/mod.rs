@@ -78,7 +78,9 @@ async fn opens_whole(version: i64) {
         }
     }
     assert_eq!(owner.stored(&record.running).await, ["interrupted", "So far"]);
-    assert!(owner.is_signed_in(&record.cookie).await);
+    // A cookie's name ends in the server's port.
+    let ((name, secret), port) = (record.cookie.split_once('=').unwrap(), owner.url.rsplit(':').next().unwrap());
+    assert!(owner.is_signed_in(&format!("{}{port}={secret}", name.trim_end_matches(char::is_numeric))).await);
     assert_eq!(owner.enter("/api/sign-in", json!({ "name": "a", "password": PASSWORD })).await.status(), 204);
     let newcomer = json!({ "token": record.invitation, "name": "new", "password": PASSWORD });
     assert_eq!(owner.enter("/api/join", newcomer).await.status(), 204);
