@@ -30,6 +30,8 @@ const MIN_SECRET_BYTES: usize = 32;
 const ANSWERS_PER_CORE: usize = 1500;
 const PAGE_HOLD: Duration = Duration::from_secs(5 * 60);
 const STALLED_CLIENT: Duration = Duration::from_secs(60);
+/// Longer than load balancers keep an idle connection, so that they close it first.
+const IDLE_CLIENT: Duration = Duration::from_secs(11 * 60);
 const LONGEST_DURATION: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +67,8 @@ pub struct Config {
     pub drain: Duration,
     /// How long a client may take no bytes at all before its connection is dropped.
     pub stalled_client: Duration,
+    /// How long a connection may go without the whole head of a request.
+    pub idle_client: Duration,
 }
 
 #[derive(Clone)]
@@ -125,6 +129,7 @@ impl Config {
             heartbeat: sources.required("BROOKLET_HEARTBEAT", positive_duration)?,
             drain: sources.required("BROOKLET_DRAIN", duration)?,
             stalled_client: STALLED_CLIENT,
+            idle_client: IDLE_CLIENT,
         };
         ensure!(
             config.auth == Auth::Link || config.addr.ip().is_loopback(),

@@ -2,16 +2,20 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use axum::extract::connect_info::Connected;
-use axum::serve::{IncomingStream, Listener};
+use axum::Router;
+use axum::extract::{ConnectInfo, Request};
+use axum::serve::Listener;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::task::JoinSet;
+use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutStream;
 use tokio_rustls::TlsAcceptor;
@@ -19,24 +23,19 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tower::ServiceExt;
 
 use crate::config::{Config, Tls};
 
 const BACKLOG: u32 = 4096;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 
-pub trait Socket: AsyncRead + AsyncWrite + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Send> Socket for T {}
-
-type Io = Pin<Box<dyn Socket>>;
-
 pub struct Sockets {
     listener: TcpListener,
     stalled_client: Duration,
     certificate: Option<Certificate>,
-    /// Each on its own, so that a slow one keeps no other waiting.
-    handshakes: JoinSet<Option<(Io, SocketAddr)>>,
+    http1: Arc<Builder<TokioExecutor>>,
+    http2: Arc<Builder<TokioExecutor>>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +47,45 @@ impl Sockets {
         let listener = listen(config.addr).with_context(|| {
             format!("cannot listen on {}. Set BROOKLET_ADDR to a free address of this machine", config.addr)
         })?;
-        Ok(Self { listener, stalled_client: config.stalled_client, certificate, handshakes: JoinSet::new() })
+        // Without timers, a client that has vanished or sends half a request would keep its connection for ever.
+        let mut http = Builder::new(TokioExecutor::new());
+        http.http1().timer(TokioTimer::new()).header_read_timeout(config.idle_client);
+        http.http2().timer(TokioTimer::new()).keep_alive_interval(config.idle_client);
+        let (http1, http2) = (http.clone().http1_only().into(), http.http2_only().into());
+        Ok(Self { listener, stalled_client: config.stalled_client, certificate, http1, http2 })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// Until `stop` changes. Each connection has a copy of it, which it drops once it has finished its requests.
+    pub async fn serve(mut self, router: Router, mut stop: watch::Receiver<()>) {
+        loop {
+            let own_stop = stop.clone();
+            let (socket, peer) = tokio::select! {
+                _ = stop.changed() => return,
+                accepted = Listener::accept(&mut self.listener) => accepted,
+            };
+            // Nagle's algorithm would hold a small delta back. This fails only for a socket that is closed already.
+            let _ = socket.set_nodelay(true);
+            // A response is not polled while its socket is full, so only here can a client that reads nothing be dropped.
+            let mut socket = TimeoutStream::new(socket);
+            socket.set_write_timeout(Some(self.stalled_client));
+
+            let caller = Caller { peer: Peer(peer.ip().to_canonical()), router: router.clone(), stop: own_stop };
+            let (socket, http1, http2) = (Box::pin(socket), self.http1.clone(), self.http2.clone());
+            let Some(certificate) = &mut self.certificate else {
+                tokio::spawn(caller.serve(Box::pin(socket), http1));
+                continue;
+            };
+            let handshake = timeout(HANDSHAKE_TIME, certificate.current().accept(socket));
+            tokio::spawn(async move {
+                let Ok(Ok(secured)) = handshake.await else { return };
+                let http = if secured.get_ref().1.alpn_protocol() == Some(b"h2") { http2 } else { http1 };
+                caller.serve(Box::pin(secured), http).await;
+            });
+        }
     }
 }
 
@@ -60,38 +97,31 @@ fn listen(addr: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-impl Listener for Sockets {
-    type Io = Io;
-    type Addr = SocketAddr;
+/// So that the binary has hyper's code once, for TLS and without.
+trait Socket: AsyncRead + AsyncWrite + Send {}
 
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            let (socket, peer) = tokio::select! {
-                Some(done) = self.handshakes.join_next() => match done {
-                    Ok(Some(secured)) => return secured,
-                    _ => continue,
-                },
-                accepted = Listener::accept(&mut self.listener) => accepted,
-            };
-            // Nagle's algorithm would hold a small delta back. This fails only for a socket that is closed already.
-            let _ = socket.set_nodelay(true);
-            // A response is not polled while its socket is full, so only here can a client that reads nothing be dropped.
-            let mut socket = TimeoutStream::new(socket);
-            socket.set_write_timeout(Some(self.stalled_client));
-            let Some(certificate) = &mut self.certificate else { return (Box::pin(socket), peer) };
-            let handshake = timeout(HANDSHAKE_TIME, certificate.current().accept(Box::pin(socket)));
-            self.handshakes.spawn(async move { Some((Box::pin(handshake.await.ok()?.ok()?) as Self::Io, peer)) });
-        }
-    }
+impl<T: AsyncRead + AsyncWrite + Send> Socket for T {}
 
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.listener.local_addr()
-    }
+struct Caller {
+    peer: Peer,
+    router: Router,
+    stop: watch::Receiver<()>,
 }
 
-impl Connected<IncomingStream<'_, Sockets>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, Sockets>) -> Self {
-        Self(stream.remote_addr().ip().to_canonical())
+impl Caller {
+    async fn serve(self, socket: Pin<Box<dyn Socket>>, http: Arc<Builder<TokioExecutor>>) {
+        let Self { peer, router, mut stop } = self;
+        let service = router.map_request(move |mut request: Request<_>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            request
+        });
+        let mut connection = pin!(http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service)));
+        // An error here is the client's, and means only that it has gone.
+        tokio::select! {
+            _ = &mut connection => return,
+            _ = stop.changed() => connection.as_mut().graceful_shutdown(),
+        }
+        let _ = connection.await;
     }
 }
 

@@ -1,16 +1,14 @@
 //! Puts the parts together, serves, and shuts down in order.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use axum::serve::Listener;
-use tokio::sync::{Semaphore, oneshot};
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::sync::{Semaphore, watch};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::listener::{Peer, Sockets};
+use super::listener::Sockets;
 use super::transfer::Imports;
 use super::{App, health};
 use crate::builtin::Library;
@@ -30,8 +28,8 @@ const LAST_BYTES: Duration = Duration::from_secs(1);
 pub struct Server {
     /// Its `config.addr` is the address that was bound, where port 0 was asked for.
     pub app: Arc<App>,
-    stop: oneshot::Sender<()>,
-    serving: JoinHandle<io::Result<()>>,
+    /// Its receivers are the listener and the open connections.
+    stop: watch::Sender<()>,
     chores: JoinSet<()>,
     _lock: Option<FolderLock>,
 }
@@ -39,7 +37,7 @@ pub struct Server {
 impl Server {
     pub async fn start(mut config: Config) -> Result<Self> {
         let listener = Sockets::bind(&config)?;
-        config.addr = listener.local_addr()?;
+        config.addr = listener.address()?;
 
         // Replicas on one machine may share a folder.
         let is_shared = matches!(config.database, Location::Postgres(_));
@@ -79,10 +77,9 @@ impl Server {
         let _ = any_spawner::Executor::init_tokio();
         let (imports, probes) = (Imports::default(), Arc::new(Semaphore::new(health::MAX_PROBES)));
         let app = Arc::new(App { config, store, generations, connections, library, leptos, imports, probes });
-        let (stop, stopped) = oneshot::channel();
-        let service = super::router(app.clone()).into_make_service_with_connect_info::<Peer>();
-        let serving = axum::serve(listener, service).with_graceful_shutdown(async { drop(stopped.await) });
-        Ok(Self { app, stop, serving: tokio::spawn(serving.into_future()), chores, _lock: lock })
+        let (stop, stopped) = watch::channel(());
+        tokio::spawn(listener.serve(super::router(app.clone()), stopped));
+        Ok(Self { app, stop, chores, _lock: lock })
     }
 
     /// Keeps serving while answers drain, so that they can still be watched and stopped.
@@ -92,12 +89,12 @@ impl Server {
         self.chores.shutdown().await;
         self.app.imports.call_off();
         store.changes.close();
-        drop(self.stop);
+        self.stop.send_replace(());
         let leave = async {
             if let Location::Postgres(_) = config.database {
                 let _ = timeout(LAST_BYTES, store.end_lease()).await;
             }
         };
-        let _ = tokio::join!(timeout(LAST_BYTES, self.serving), generations.tools.servers.shut_down(), leave);
+        let _ = tokio::join!(timeout(LAST_BYTES, self.stop.closed()), generations.tools.servers.shut_down(), leave);
     }
 }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::harness::{App, Call, Events, hello, pause};
+use crate::harness::{App, Call, Events, hello, pause, soon};
 
 const GRACE: &[(&str, &str)] = &[("BROOKLET_GRACE", "400ms")];
 const PAST_GRACE_MS: u64 = 900;
@@ -112,4 +113,17 @@ async fn a_viewer_that_reads_nothing_delays_nobody_and_is_dropped() {
     drop(reader);
     call.closed().await;
     assert_eq!(app.ended(&stalled.start).await[0], "interrupted");
+}
+
+#[tokio::test]
+async fn a_connection_that_brings_no_request_is_closed_but_not_one_that_waits_for_a_model() {
+    let app = App::with(&[], |config| config.idle_client = Duration::from_millis(300)).await;
+    let (mut events, mut call) = app.ask(hello()).await;
+    for sent in ["", "GET /healthz HTTP/1.1\r\n", "GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n"] {
+        let mut socket = tokio::net::TcpStream::connect(app.server.app.config.addr).await.unwrap();
+        socket.write_all(sent.as_bytes()).await.unwrap();
+        soon(socket.read_to_end(&mut Vec::new())).await.unwrap();
+    }
+    call.text("Hi").finish("stop");
+    assert_eq!(events.rest().await["status"], "complete");
 }
