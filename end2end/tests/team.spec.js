@@ -114,7 +114,8 @@ test('someone who is signed out in mid-chat is led back to it, with their draft'
   await expect(own.box).toHaveValue('Still there?');
 });
 
-test('an owner with no password is warned before signing out', async ({ chat: _, page, server }) => {
+test('an owner with no password is warned before signing out', async ({ chat: _, page, server, allowErrors }) => {
+  allowErrors(/status of 401/);
   await open(page, `${server.url}/account`);
   let question;
   page.once('dialog', (dialog) => {
