@@ -24,6 +24,8 @@ mod confined;
 pub mod connections;
 #[cfg(feature = "ssr")]
 pub mod files;
+#[cfg(all(test, feature = "ssr"))]
+mod generated;
 #[cfg(feature = "ssr")]
 pub mod generation;
 #[cfg(feature = "ssr")]

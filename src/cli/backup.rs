@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::check_in_use;
+use super::{check_in_use, say};
 use crate::config::Config;
 use crate::connections::SECRET_FILE;
 use crate::store::{FolderLock, Location, Store, backup};
@@ -13,12 +13,12 @@ pub async fn write(config: &Config, file: Option<PathBuf>) -> Result<()> {
     check_in_use(&config.database).await?;
     let path = file.unwrap_or_else(|| format!("brooklet-{}.db", jiff::Timestamp::now().strftime("%F-%H%M%S")).into());
     backup::write(&config.database, &path).await.with_context(|| format!("could not write {}", path.display()))?;
-    println!("Wrote {}.", path.display());
+    say(format!("Wrote {}.", path.display()))?;
     if let Some(secret) = secret_file(config) {
-        println!(
+        say(format!(
             "Saved provider keys are encrypted with {}, which is not in it. Keep a copy of that too.",
             secret.display()
-        );
+        ))?;
     }
     Ok(())
 }
@@ -26,8 +26,10 @@ pub async fn write(config: &Config, file: Option<PathBuf>) -> Result<()> {
 pub async fn restore(config: &Config, file: &Path) -> Result<()> {
     let restored = backup::restore(file, &config.database, &config.data_dir).await;
     let kept = restored.with_context(|| format!("could not restore {}", file.display()))?;
-    println!("Restored {} to {}.", file.display(), config.database);
-    kept.inspect(|path| println!("The database that was there is now {}.", path.display()));
+    say(format!("Restored {} to {}.", file.display(), config.database))?;
+    if let Some(path) = kept {
+        say(format!("The database that was there is now {}.", path.display()))?;
+    }
     Ok(())
 }
 
@@ -39,12 +41,12 @@ pub async fn copy_to_postgres(config: &Config) -> Result<()> {
     let lock = FolderLock::acquire(&config.data_dir)?;
     Store::open(&source, Some(&lock)).await?;
     backup::fill(&config.database, &source).await?;
-    println!("Copied {source} to {}.", config.database);
+    say(format!("Copied {source} to {}.", config.database))?;
     if let Some(secret) = secret_file(config) {
-        println!(
+        say(format!(
             "For other machines to read the saved provider keys, give them {} as BROOKLET_SECRET.",
             secret.display()
-        );
+        ))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
 
+use super::say;
 use crate::bus::Bus;
 use crate::config::Config;
 use crate::connections::{Connections, Vault};
@@ -15,37 +16,39 @@ use crate::store::{Store, VERSION};
 pub async fn examine(config: &Config) -> Result<()> {
     let mut failures = 0;
     let mut report = |what: &str, result: Result<String>| match result {
-        Ok(found) => println!("ok    {what}: {found}"),
+        Ok(found) => say(format!("ok    {what}: {found}")),
         Err(error) => {
             failures += 1;
-            println!("FAIL  {what}: {error:#}");
+            say(format!("FAIL  {what}: {error:#}"))
         }
     };
-    report("Settings", Ok(format!("browsers are expected at {}", config.browser_url())));
-    report("Data folder", data_folder(config));
+    report("Settings", Ok(format!("browsers are expected at {}", config.browser_url())))?;
+    report("Data folder", data_folder(config))?;
     let providers = Arc::new(Providers::new(config.providers.clone()));
     config.endpoints.iter().for_each(|endpoint| providers.put(providers.remote(endpoint.clone())));
-    report("Database", database(config, &providers).await);
+    report("Database", database(config, &providers).await)?;
     if let Some(url) = &config.redis {
-        report("Redis", Bus::check(url).await.map(|()| "it answers".into()));
+        report("Redis", Bus::check(url).await.map(|()| "it answers".into()))?;
     }
     if let Some(files) = &config.tls {
-        report("TLS", Certificate::load(files).map(|_| "the key fits the certificate".into()));
+        report("TLS", Certificate::load(files).map(|_| "the key fits the certificate".into()))?;
     }
     if let Some(oidc) = &config.oidc {
-        report("OpenID Connect", oidc.discover().await.map(|_| format!("{} answers", oidc.issuer)).map_err(Into::into));
+        report(
+            "OpenID Connect",
+            oidc.discover().await.map(|_| format!("{} answers", oidc.issuer)).map_err(Into::into),
+        )?;
     }
     let connections = providers.all();
     for (connection, tested) in connections.iter().zip(join_all(connections.iter().map(Connection::test)).await) {
         let found = tested.map(|found| format!("{} models, with {} as the default", found.model_count, found.model));
-        report(&format!("Provider {}", connection.id), found.map_err(Into::into));
+        report(&format!("Provider {}", connection.id), found.map_err(Into::into))?;
     }
     if connections.is_empty() {
-        report("Providers", Ok("none is connected. /setup adds one".into()));
+        report("Providers", Ok("none is connected. /setup adds one".into()))?;
     }
     ensure!(failures == 0, "checks that failed: {failures}");
-    println!("To test how streams reach browsers: brooklet doctor {}", config.browser_url());
-    Ok(())
+    say(format!("To test how streams reach browsers: brooklet doctor {}", config.browser_url()))
 }
 
 fn data_folder(config: &Config) -> Result<String> {

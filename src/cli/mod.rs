@@ -1,18 +1,24 @@
 //! The `brooklet` command.
 
+// `println!` panics on a closed pipe. `say` does not.
+#![warn(clippy::print_stdout)]
+
 mod backup;
+mod command;
 mod doctor;
 mod serve;
 mod stream_doctor;
 mod transfer;
 mod users;
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs, io};
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
-use clap::{Arg, ArgMatches, Command};
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{ArgMatches, Command};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -25,13 +31,24 @@ use crate::{files, tools};
 const DEFAULT_CONFIG: &str = "brooklet.toml";
 const JOBS: [Job; 2] = [files::JOB, tools::JOB];
 
+/// Ends with the status that clap gives a wrong command line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct WrongSetting(anyhow::Error);
+
 pub fn run() -> ExitCode {
-    match dispatch(&command().get_matches()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("brooklet: {error:#}");
-            ExitCode::FAILURE
-        }
+    // Added here, since completions would offer even a hidden command.
+    let jobs = JOBS.map(|job| Command::new(job.name).hide(true));
+    let Err(error) = dispatch(&command::command().subcommands(jobs).get_matches()) else { return ExitCode::SUCCESS };
+    let _ = writeln!(io::stderr(), "brooklet: {error:#}");
+    ExitCode::from(if error.is::<WrongSetting>() { 2 } else { 1 })
+}
+
+/// Prints a line. A reader that has gone, such as `head`, is no failure.
+fn say(line: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
+        _ => Ok(()),
     }
 }
 
@@ -48,70 +65,19 @@ fn start_log(is_json: bool) {
     tracing_subscriber::registry().with(layer).with(levels).init();
 }
 
-fn command() -> Command {
-    let flag = |setting: &Setting| {
-        let default = setting.default.map_or_default(|value| format!(" [default: {value}]"));
-        let (value_name, source) = if setting.secret { ("FILE", ", read from a file") } else { ("VALUE", "") };
-        let help = format!("{}{source} [env: {}]{default}", setting.help, setting.name);
-        let heading = if setting.name.starts_with("BROOKLET_") { "Options" } else { "Providers" };
-        Arg::new(setting.flag())
-            .long(setting.flag())
-            .value_name(value_name)
-            .help(help)
-            .help_heading(heading)
-            .global(true)
-    };
-    let config_help =
-        format!("The settings file [env: {CONFIG_VARIABLE}] [default: {DEFAULT_CONFIG}, if there is one]");
-    let file = |help| Arg::new("file").value_name("FILE").value_parser(clap::value_parser!(PathBuf)).help(help);
-    Command::new("brooklet")
-        .version(env!("CARGO_PKG_VERSION"))
-        .about("A self-hosted chat app for language models. With no command, it serves.")
-        .arg(Arg::new("config").long("config").value_name("FILE").help(config_help).global(true))
-        .args(SETTINGS.iter().map(flag))
-        .subcommand(Command::new("link").about("Print a fresh single-use link that signs the owner in"))
-        .subcommand(
-            Command::new("import")
-                .about("Add the chats of an export from ChatGPT, Claude, Open WebUI, LibreChat or Brooklet")
-                .arg(file("The ZIP or JSON").required(true)),
-        )
-        .subcommand(
-            Command::new("export")
-                .about("Write all chats and their files to an archive that `import` takes")
-                .arg(file("The ZIP to make [default: brooklet-DATE.zip]")),
-        )
-        .subcommand(users::command())
-        .subcommand(
-            Command::new("doctor")
-                .about("Check the settings, the database and each provider; or, given a URL, how streams arrive through it")
-                .arg(Arg::new("url").value_name("URL").help("Brooklet's address, as browsers use it")),
-        )
-        .subcommand(
-            Command::new("backup")
-                .about("Copy the whole database to a file, also while it is served")
-                .arg(file("The file to make [default: brooklet-TIME.db]")),
-        )
-        .subcommand(
-            Command::new("restore")
-                .about("Put a backup in place of the SQLite database, or into an empty PostgreSQL one")
-                .arg(file("The backup").required(true)),
-        )
-        .subcommand(
-            Command::new("copy-to-postgres").about("Copy the data folder's database into the empty one at BROOKLET_DATABASE_URL"),
-        )
-        .subcommands(JOBS.map(|job| Command::new(job.name).hide(true)))
-}
-
 fn dispatch(arguments: &ArgMatches) -> Result<()> {
     if let Some(job) = JOBS.iter().find(|job| arguments.subcommand_name() == Some(job.name)) {
         return Ok(job.main()?);
     }
+    if let Some(shell) = arguments.subcommand_matches("completions").and_then(|command| command.get_one("shell")) {
+        return say(command::completions(*shell));
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     // It may run on any machine, whatever the settings there.
-    if let Some(url) = arguments.subcommand_matches("doctor").and_then(|doctor| doctor.get_one::<String>("url")) {
+    if let Some(url) = arguments.subcommand_matches("doctor").and_then(|doctor| doctor.get_one("url")) {
         return runtime.block_on(stream_doctor::examine(url));
     }
-    let config = Config::parse(&sources(arguments)?)?;
+    let config = sources(arguments).and_then(|sources| Config::parse(&sources)).map_err(WrongSetting)?;
     start_log(config.logs_json);
     let file = |arguments: &ArgMatches| arguments.get_one::<PathBuf>("file").cloned();
     match arguments.subcommand() {
@@ -134,7 +100,9 @@ fn sources(arguments: &ArgMatches) -> Result<Sources> {
     let named = arguments.get_one::<String>("config").cloned().or(env::var(CONFIG_VARIABLE).ok());
     let default = || Path::new(DEFAULT_CONFIG).exists().then(|| DEFAULT_CONFIG.into());
     if let Some(path) = named.filter(|path| !path.is_empty()).or_else(default) {
-        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {path} as UTF-8 text"))?;
+        let text = fs::read_to_string(&path).map_err(|error| {
+            anyhow!("cannot read the settings in {path}: {error}. Check that file, or name another with --config")
+        })?;
         sources.add_file(&path, &text)?;
     }
     let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
@@ -145,8 +113,7 @@ fn sources(arguments: &ArgMatches) -> Result<Sources> {
 }
 
 async fn print_link(config: &Config) -> Result<()> {
-    println!("{}", sign_in_link(config, &existing_store(config).await?).await?);
-    Ok(())
+    say(sign_in_link(config, &existing_store(config).await?).await?)
 }
 
 async fn existing_store(config: &Config) -> Result<Store> {

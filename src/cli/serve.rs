@@ -1,6 +1,6 @@
 //! Serving until a signal comes, then draining.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Context, Result};
 use tokio::signal;
@@ -59,8 +59,8 @@ async fn greet(server: &Server) -> Result<()> {
             Kind::Link.lifetime().unwrap_or_default().as_secs() / 3600
         ),
     });
-    // A reader that has gone, such as `head`, is no reason to stop serving.
-    let _ = writeln!(io::stdout(), "{}", lines.join("\n"));
+    // Output that cannot be written is no reason to stop serving.
+    let _ = super::say(lines.join("\n"));
     Ok(())
 }
 

@@ -8,23 +8,24 @@ use flate2::write::MultiGzDecoder;
 use reqwest::header::{self, HeaderName};
 use reqwest::{Response, Version};
 use serde_json::Value;
+use url::Url;
 
+use super::say;
 use crate::chat::one_line;
 use crate::chat::probe::{self, Observation, Observer};
 use crate::outbound;
-use crate::providers::Endpoint;
 use crate::ui::parts::{Words, verdicts};
 
 const TIMELINE_WIDTH: u32 = 50;
 
-pub async fn examine(url: &str) -> Result<()> {
-    let url = Endpoint::parse_url(url).map_err(|advice| anyhow!(advice))?.join(probe::PATH)?;
+pub async fn examine(url: &Url) -> Result<()> {
+    let url = url.join(probe::PATH)?;
     let (origin, limit) = (url.origin().ascii_serialization(), Duration::from_millis(probe::TIME_LIMIT_MS.into()));
-    println!(
+    say(format!(
         "Asking {origin} for {} events, {} ms apart, and then a heartbeat's silence.",
         probe::TICKS,
         probe::PACE_MS
-    );
+    ))?;
     let client = outbound::client_for(&url).redirect(reqwest::redirect::Policy::none()).timeout(limit).build()?;
     let start = Instant::now();
     let response = client.get(url).header(header::ACCEPT_ENCODING, "gzip").send().await;
@@ -32,13 +33,13 @@ pub async fn examine(url: &str) -> Result<()> {
     let seen = observe(checked(response).await?, start).await?;
 
     let span_ms = seen.arrivals_ms.iter().copied().fold(probe::TICKS * probe::PACE_MS, u32::max);
-    println!("\n  written   arrived");
+    say("\n  written   arrived")?;
     for (number, arrived) in (0..).zip(&seen.arrivals_ms) {
         let indent = (arrived * TIMELINE_WIDTH / span_ms) as usize;
-        println!("{:>6} ms {arrived:>6} ms  |{:indent$}*", number * probe::PACE_MS, "");
+        say(format!("{:>6} ms {arrived:>6} ms  |{:indent$}*", number * probe::PACE_MS, ""))?;
     }
     let verdicts = verdicts(Words::ENGLISH, &seen);
-    verdicts.iter().for_each(|(text, _)| println!("\n{text}"));
+    verdicts.iter().try_for_each(|(text, _)| say(format!("\n{text}")))?;
     ensure!(verdicts.iter().all(|(_, is_fault)| !is_fault), "streams do not pass well through {origin}");
     Ok(())
 }

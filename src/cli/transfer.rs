@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use tokio::runtime::Handle;
 
+use super::say;
 use crate::chat::Reasoning;
 use crate::chat::history::ImportReport;
 use crate::chat::team::OWNER;
@@ -34,11 +35,11 @@ pub async fn import(config: &Config, file: PathBuf) -> Result<()> {
     let ImportReport { imported, updated, unchanged, skipped, missing_files, problems, error, .. } =
         progress.borrow().clone();
     if error.is_none() || imported + updated > 0 {
-        println!("{imported} imported, {updated} updated, {unchanged} already there, {skipped} skipped.");
+        say(format!("{imported} imported, {updated} updated, {unchanged} already there, {skipped} skipped."))?;
     }
-    problems.iter().for_each(|problem| println!("  {problem}."));
+    problems.iter().try_for_each(|problem| say(format!("  {problem}.")))?;
     if missing_files > 0 {
-        println!("Attachments that were not in the export, or too large: {missing_files}.");
+        say(format!("Attachments that were not in the export, or too large: {missing_files}."))?;
     }
     if let Some(error) = error {
         bail!("could not import {}: {error}", file.display());
@@ -62,6 +63,5 @@ pub fn export(runtime: &Handle, config: &Config, file: Option<PathBuf>) -> Resul
         anyhow::Ok(file.persist_noclobber(&path)?)
     };
     write().with_context(|| format!("could not write {}", path.display()))?;
-    println!("Wrote {}.", path.display());
-    Ok(())
+    say(format!("Wrote {}.", path.display()))
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
+use super::say;
 use crate::accounts;
 use crate::chat::team::{OWNER, Rank};
 use crate::config::Config;
@@ -24,7 +25,7 @@ pub fn command() -> Command {
                 .about(
                     "End someone's password, sign-ins and tokens, and print a link with which they set a new password",
                 )
-                .arg(Arg::new("name").value_name("NAME").required(true)),
+                .arg(Arg::new("name").value_name("NAME").required(true).help("As `brooklet user list` gives it")),
         )
 }
 
@@ -34,16 +35,16 @@ pub async fn run(config: &Config, arguments: &ArgMatches) -> Result<()> {
         Some(("invite", arguments)) => {
             let role = if arguments.get_flag("admin") { Rank::Admin } else { Rank::Member };
             let invitation = NewCredential { role, ..Kind::Invitation.into() };
-            println!("{origin}/join#{}", store.create_credential(OWNER, invitation, now_ms()).await?);
+            say(format!("{origin}/join#{}", store.create_credential(OWNER, invitation, now_ms()).await?))?;
         }
         Some(("reset-password", arguments)) => {
             let name = arguments.get_one::<String>("name").map_or("", String::as_str);
-            println!("{origin}/reset-password#{}", accounts::reset_password(&store, name).await?);
+            say(format!("{origin}/reset-password#{}", accounts::reset_password(&store, name).await?))?;
         }
         _ => {
             for account in store.accounts().await? {
                 let role = if account.is_admin() { "admin" } else { "member" };
-                println!("{}\t{role}{}", account.name, if account.disabled { "\tdisabled" } else { "" });
+                say(format!("{}\t{role}{}", account.name, if account.disabled { "\tdisabled" } else { "" }))?;
             }
         }
     }

@@ -241,11 +241,15 @@ mod tests {
     #[test]
     fn a_wrong_setting_is_named() {
         for (file, name, value, expected) in [
-            ("adr = '1'", "", "", "unknown setting `adr` in brooklet.toml"),
+            ("adr = '1'", "", "", "unknown setting `adr` in brooklet.toml. Did you mean addr?"),
+            ("token-file = 'a'", "", "", "Did you mean token_file?"),
+            ("zzz = 1", "", "", "Remove it"),
             ("grace = 10", "", "", "`grace` in brooklet.toml"),
             ("addr = [1]", "", "", "`addr` in brooklet.toml"),
             ("\ntoken = \"hunter2", "", "", "line 2"),
             ("", "BROOKLET_ADRR", "x", "BROOKLET_ADRR"),
+            ("", "BROOKLET_PORT", "8080", "Did you mean BROOKLET_ADDR?"),
+            ("", "BROOKLET_OPENAI_API_KEY", "hunter2", "Did you mean OPENAI_API_KEY?"),
             ("", "BROOKLET_GRACE", "-1s", "BROOKLET_GRACE"),
             ("", "BROOKLET_HEARTBEAT", "0s", "more than zero"),
             ("", "BROOKLET_DRAIN", "9999999h", "up to 24h"),
@@ -284,8 +288,13 @@ mod tests {
 
     #[test]
     fn the_variables_that_kubernetes_adds_for_a_service_are_ignored() {
-        let added = ["BROOKLET_PORT", "BROOKLET_SERVICE_HOST", "BROOKLET_PORT_80_TCP_ADDR", "BROOKLET_DB_SERVICE_PORT"];
-        assert!(parse("", &added.map(|name| (name, "1")), &[]).is_ok());
+        let added = [
+            ("BROOKLET_PORT", "tcp://10.0.0.1:80"),
+            ("BROOKLET_SERVICE_HOST", "10.0.0.1"),
+            ("BROOKLET_PORT_80_TCP_PORT", "80"),
+            ("BROOKLET_DB_SERVICE_PORT", "5432"),
+        ];
+        assert!(parse("", &added, &[]).is_ok());
     }
 
     #[test]

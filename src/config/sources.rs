@@ -11,6 +11,9 @@ use crate::providers::{Facts, ModelName};
 /// Names the settings file, and so is read before the others.
 pub const CONFIG_VARIABLE: &str = "BROOKLET_CONFIG";
 
+/// A Jaro similarity, past which a name is taken for a slip.
+const ALIKE: f64 = 0.8;
+
 #[derive(Default)]
 pub struct Sources {
     given: HashMap<&'static str, Given>,
@@ -51,8 +54,7 @@ impl Sources {
                 continue;
             }
             let Some((setting, is_path)) = find(&key, Setting::key) else {
-                let keys: Vec<_> = SETTINGS.iter().map(Setting::key).collect();
-                bail!("unknown setting {label}. The settings are: {}", keys.join(", "));
+                bail!("unknown setting {label}. {}", advice_for(&key, Setting::key, "_file"));
             };
             let value = match value {
                 toml::Value::String(text) => text,
@@ -69,15 +71,17 @@ impl Sources {
     }
 
     pub fn add_environment(&mut self, variables: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-        let mut layer = Vec::new();
+        let (mut layer, variable) = (Vec::new(), |setting: &Setting| setting.name.to_owned());
         for (label, value) in variables {
             self.environment.insert(label.clone(), value.clone());
             // Kubernetes adds such variables for every service whose name starts like ours.
-            let is_service_link = label.contains("_SERVICE_") || label.contains("_PORT");
-            match find(&label, |setting| setting.name.into()) {
+            let is_service_link = label.contains("_SERVICE_")
+                || label.contains("_PORT_")
+                || label.ends_with("_PORT") && value.contains("://");
+            match find(&label, variable) {
                 Some((setting, is_path)) => layer.push((setting, Given { value, is_path, label })),
                 None if label.starts_with("BROOKLET_") && label != CONFIG_VARIABLE && !is_service_link => {
-                    bail!("unknown setting {label} in the environment. `brooklet --help` lists the settings")
+                    bail!("unknown setting {label} in the environment. {}", advice_for(&label, variable, "_FILE"))
                 }
                 None => {}
             }
@@ -99,10 +103,10 @@ impl Sources {
             let default = SETTINGS.iter().find(|setting| setting.name == name).and_then(|setting| setting.default);
             return default.map(parse).transpose().map_err(|reason| anyhow!("{name}: {reason}"));
         };
-        let text =
-            if *is_path { &fs::read_to_string(value).with_context(|| format!("cannot read {label}"))? } else { value };
+        let unread = |error| anyhow!("cannot read the file named by {label}: {error}. Check its path and permissions");
+        let text = if *is_path { &fs::read_to_string(value).map_err(unread)? } else { value };
         match text.trim_start_matches('\u{feff}').trim() {
-            "" => bail!("the file named by {label} is empty"),
+            "" => bail!("the file named by {label} is empty. Put the value in it"),
             text => parse(text).map(Some).map_err(|reason| anyhow!("bad value for {label}: {reason}")),
         }
     }
@@ -126,11 +130,31 @@ impl Sources {
     }
 }
 
-/// The setting that is spelt this way, and whether this is its `_FILE` twin.
-fn find(written: &str, spell: fn(&Setting) -> String) -> Option<(&'static Setting, bool)> {
-    SETTINGS.iter().find_map(|setting| {
-        let name = spell(setting);
-        let is_twin = setting.secret && written.eq_ignore_ascii_case(&format!("{name}_file"));
-        (is_twin || written.eq_ignore_ascii_case(&name)).then_some((setting, is_twin))
+/// Each setting's name in lower case, as `spell` writes it, and whether that is its `_FILE` twin.
+fn spellings(spell: fn(&Setting) -> String) -> impl Iterator<Item = (String, &'static Setting, bool)> {
+    SETTINGS.iter().flat_map(move |setting| {
+        let name = spell(setting).to_lowercase();
+        let twin = setting.secret.then(|| (format!("{name}_file"), setting, true));
+        [(name, setting, false)].into_iter().chain(twin)
     })
+}
+
+fn find(written: &str, spell: fn(&Setting) -> String) -> Option<(&'static Setting, bool)> {
+    spellings(spell)
+        .find_map(|(name, setting, is_twin)| written.eq_ignore_ascii_case(&name).then_some((setting, is_twin)))
+}
+
+/// Names the setting that was probably meant, as `spell` writes it with a twin's ending.
+fn advice_for(unknown: &str, spell: fn(&Setting) -> String, ending: &str) -> String {
+    let unknown = unknown.to_lowercase();
+    let key = match unknown.trim_prefix("brooklet_") {
+        // What other servers call the parts of an address.
+        "host" | "port" => "addr",
+        key => key,
+    };
+    let scored = spellings(Setting::key).map(|(name, setting, is_twin)| (strsim::jaro(key, &name), setting, is_twin));
+    match scored.max_by(|one, other| one.0.total_cmp(&other.0)).filter(|(score, ..)| *score > ALIKE) {
+        Some((_, setting, is_twin)) => format!("Did you mean {}{}?", spell(setting), if is_twin { ending } else { "" }),
+        None => "Remove it, or see `brooklet --help` for the settings".into(),
+    }
 }

@@ -4,8 +4,10 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use brooklet::config::SETTINGS;
 use reqwest::Method;
 use serde_json::json;
+use tokio::process::Command;
 
 use crate::harness::{Events, Home, KEY, McpServer, Process, TOKEN, fragment, hello, pause, refusal, reply, soon};
 
@@ -25,19 +27,75 @@ async fn the_printed_links_sign_in_and_the_data_is_private() {
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o077, 0);
 }
 
+/// The exit status, stdout and stderr.
+async fn outcome(command: &mut Command) -> (i32, String, String) {
+    // `output` would replace a stdout that the test has chosen.
+    let output = soon(command.spawn().unwrap().wait_with_output()).await.unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), stdout, stderr)
+}
+
 #[tokio::test]
-async fn a_start_that_cannot_work_says_why() {
+async fn a_start_that_cannot_work_names_the_cause_and_the_fix() {
     let home = Home::new().await;
     let process = home.serve(&[]).await;
-    for (settings, words) in [
-        (&[("BROOKLET_ADDR", process.client.url.trim_prefix("http://"))][..], "BROOKLET_ADDR"),
-        (&[("BROOKLET_GRACE", "soon")], "BROOKLET_GRACE"),
-        (&[], "another Brooklet is serving"),
-    ] {
-        let output = soon(home.command(settings).output()).await.unwrap();
-        let said = String::from_utf8(output.stderr).unwrap();
-        assert!(output.status.code() == Some(1) && said.contains(words), "{said}");
+    for (name, text) in [("name.toml", "grase = '1s'"), ("value.toml", "grace = 'soon'")] {
+        std::fs::write(home.data.path().join(name), text).unwrap();
     }
+    let busy = [("BROOKLET_ADDR", process.client.url.trim_prefix("http://"))];
+    // Permissions would not stop root, and a file in the way does.
+    let unwritable = [("BROOKLET_DATA_DIR", "name.toml/data"), ("BROOKLET_DATABASE_URL", "")];
+    for (settings, arguments, status, cause, fix) in [
+        (&busy[..], "", 1, "in use", "Set BROOKLET_ADDR"),
+        (&unwritable, "", 1, "cannot write to name.toml/data", "Set BROOKLET_DATA_DIR"),
+        (&[], "serve", 1, "another Brooklet is serving", "Stop it"),
+        (&[("BROOKLET_GRASE", "1s")], "", 2, "BROOKLET_GRASE", "BROOKLET_GRACE?"),
+        (&[("BROOKLET_GRACE", "soon")], "", 2, "BROOKLET_GRACE", "such as 15s"),
+        (&[], "--config name.toml", 2, "`grase` in name.toml", "grace?"),
+        (&[], "--config value.toml", 2, "`grace` in value.toml", "such as 15s"),
+        (&[], "--config none.toml", 2, "none.toml: No such file", "--config"),
+        (&[], "--grase 1s", 2, "--grase", "--grace"),
+        (&[], "--grace soon user list", 2, "--grace", "such as 15s"),
+        (&[], "user list --grace soon", 2, "--grace", "such as 15s"),
+        (&[], "--token-file none", 2, "--token-file: No such file", "Check its path"),
+        (&[], "lnk", 2, "'lnk'", "'link'"),
+        (&[], "doctor localhost", 2, "'localhost'", "http://"),
+        (&[], "completions csh", 2, "'csh'", "zsh"),
+    ] {
+        let (ended, printed, said) = outcome(home.command(settings).args(arguments.split_whitespace())).await;
+        assert!(ended == status && printed.is_empty() && said.contains(cause) && said.contains(fix), "{ended}: {said}");
+    }
+}
+
+#[tokio::test]
+async fn help_version_and_completions_go_to_stdout_whatever_the_settings() {
+    let home = Home::new().await;
+    let printed = async |arguments: &[&str]| {
+        let (status, printed, said) = outcome(home.command(&[("BROOKLET_GRACE", "soon")]).args(arguments)).await;
+        assert_eq!((status, &*said), (0, ""));
+        printed
+    };
+    assert_eq!(printed(&["--version"]).await, format!("brooklet {}\n", env!("CARGO_PKG_VERSION")));
+    let (all, one) = (printed(&["--help"]).await, printed(&["user", "invite", "--help"]).await);
+    assert!(SETTINGS.iter().all(|setting| all.contains(setting.name)), "{all}");
+    assert!(one.contains("--admin") && !one.contains("--grace"), "{one}");
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = printed(&["completions", shell]).await;
+        assert!(script.contains("reset-password") && script.contains("data-dir"), "{shell}");
+        assert!(!script.contains("read-file"), "{shell}");
+    }
+}
+
+#[tokio::test]
+async fn a_closed_pipe_changes_no_commands_status() {
+    let home = Home::new().await;
+    let _process = home.serve(&[]).await;
+    let closed = || std::io::pipe().unwrap().1;
+    for arguments in ["--help", "completions bash", "link", "user list", "doctor", "backup", "export"] {
+        let (status, _, said) = outcome(home.command(&[]).args(arguments.split(' ')).stdout(closed())).await;
+        assert_eq!((status, &*said), (0, ""), "{arguments}");
+    }
+    assert_eq!(outcome(home.command(&[]).args(["import", "none.zip"]).stderr(closed())).await.0, 1);
 }
 
 #[tokio::test]
