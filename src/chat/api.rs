@@ -1,4 +1,4 @@
-//! The JSON bodies that the page and the server exchange. `docs/api.md` describes the routes.
+//! The JSON bodies that the page and the server exchange. Their comments are the descriptions in `docs/openapi.json`.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -6,30 +6,36 @@ use serde_json::Value;
 use super::{Cost, MessageView, Options, Summary};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SendRequest {
+    /// It may be blank only beside files.
     #[serde(default)]
     pub message: String,
     /// The ids of uploaded files.
     #[serde(default)]
     pub files: Vec<String>,
+    /// Without it, a new chat begins.
     pub conversation_id: Option<String>,
-    /// Absent continues the current branch; null starts a new root.
+    /// The answer to reply to. Absent continues the current branch; null starts a new root. A running one is a 409.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub parent_id: Option<Option<String>>,
+    /// From the catalog, as is `model`. By default, the first connection and its default model.
     pub connection: Option<String>,
     pub model: Option<String>,
+    /// Names to offer: `calculate`, `current_time`, `server__tool`, or `server__*` for all of an MCP server's.
     pub tools: Option<Vec<String>>,
     /// A JSON Schema for the answer, or its JSON text.
     pub schema: Option<Value>,
     /// By default, those of the answer that is replied to.
     pub options: Option<Options>,
-    /// Further models, whose answers become siblings of the first.
+    /// One or two further models, whose answers become siblings of the first.
     #[serde(default)]
     pub compare: Vec<Rival>,
-    /// A new chat is kept only in memory.
+    /// A new chat is kept only in memory, and its ids begin with `tmp-`. 403 on replicas.
     #[serde(default)]
     pub temporary: bool,
+    /// A repeated one joins the first answer, and starts no second.
     pub request_id: Option<String>,
     /// The answer goes on to its end with nobody watching.
     #[serde(default)]
@@ -37,6 +43,7 @@ pub struct SendRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Rival {
     pub connection: Option<String>,
@@ -54,6 +61,7 @@ pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) 
 
 /// What is left out is taken from the answer that is being regenerated.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RegenerateRequest {
     pub connection: Option<String>,
@@ -70,6 +78,7 @@ pub struct RegenerateRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ApprovalRequest {
     pub call_id: String,
@@ -77,6 +86,7 @@ pub struct ApprovalRequest {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Once,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Effort, Failure, ServerInfo};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Catalog {
     /// The default comes first.
     pub connections: Vec<ConnectionInfo>,
@@ -14,6 +15,7 @@ pub struct Catalog {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ConnectionInfo {
     pub id: String,
     pub name: String,
@@ -25,8 +27,9 @@ pub struct ConnectionInfo {
     pub error: Option<Failure>,
 }
 
-/// `None` is unknown.
+/// What is unknown is null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ModelInfo {
     pub id: String,
     pub name: Option<String>,
@@ -44,6 +47,7 @@ pub struct ModelInfo {
 
 /// In US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,

@@ -6,25 +6,28 @@ use super::Failure;
 
 /// All that the set-up page shows.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Overview {
     pub connections: Vec<ConnectionRow>,
     pub presets: Vec<PresetInfo>,
-    /// `None` in a build without the built-in model.
+    /// Null in a build without the built-in model.
     pub builtin: Option<Shelf>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ConnectionRow {
     pub id: String,
     pub name: String,
     pub preset: String,
-    /// `None` for one from the server's settings, whose address may hold credentials. It cannot be changed here.
+    /// Null for one from the server's settings, whose address may hold credentials. It cannot be changed here.
     pub url: Option<String>,
     pub model: Option<String>,
     pub has_key: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PresetInfo {
     pub id: String,
     pub name: String,
@@ -37,8 +40,9 @@ pub struct PresetInfo {
     pub needs_model: bool,
 }
 
-/// Holds a key, and so is not `Debug`.
+// Holds a key, and so is not `Debug`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ConnectionRequest {
     pub preset: String,
@@ -52,6 +56,7 @@ pub struct ConnectionRequest {
 
 /// A connection that has passed its test.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Connected {
     pub id: String,
     /// The default.
@@ -61,6 +66,7 @@ pub struct Connected {
 
 /// The built-in models: those on offer, and the owner's own.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Shelf {
     pub models: Vec<ShelfItem>,
     /// The last installation, unless it has succeeded or been cancelled.
@@ -68,15 +74,17 @@ pub struct Shelf {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ShelfItem {
     pub id: String,
     pub name: String,
-    /// `None` for one of the owner's own.
+    /// Null for one of the owner's own.
     pub download_bytes: Option<u64>,
     pub installed: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Installation {
     pub id: String,
     /// Of the download. Once they are equal, the model is being checked and converted.
@@ -86,6 +94,7 @@ pub struct Installation {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct InstallRequest {
     /// The id of a model on offer, or the path of a GGUF file or a model's folder on the server.

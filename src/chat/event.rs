@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::{Billing, Failure, Notice, Source, Status, ToolCall, ToolResult, Usage, json};
 
-/// Serialises as the event's data; its name travels in SSE's `event:` field.
+/// Its name travels in SSE's `event:` field, and only its data is JSON.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(!untagged, tag = "event", content = "data", rename_all = "snake_case"))]
 #[serde(untagged)]
 pub enum Event {
     Start(Start),
@@ -29,19 +31,25 @@ pub enum Event {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Start {
     pub conversation_id: String,
+    /// The answer.
     pub message_id: String,
+    /// The user's message.
     pub parent_id: Option<String>,
     pub model: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Done {
     pub status: Status,
     pub finish_reason: Option<String>,
+    /// The one that answered.
     pub model: String,
     pub usage: Usage,
+    /// Null if it is unknown.
     pub cost_usd: Option<f64>,
     pub ttft_ms: Option<u64>,
     pub elapsed_ms: u64,

@@ -8,6 +8,7 @@ use super::{Code, Failure, ModelInfo, Usage};
 const IMAGE_TOKENS: u64 = 1600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum FileKind {
     Image,
@@ -18,6 +19,7 @@ pub enum FileKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FileInfo {
     pub id: String,
     pub name: String,

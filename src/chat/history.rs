@@ -8,6 +8,7 @@ use super::{FileInfo, Message, Part, Role, Setup, Source, Status, Summary};
 pub const MAX_NAME_CHARS: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ConversationList {
     pub conversations: Vec<Listed>,
     /// Pass as `?after=` to get the next page.
@@ -16,6 +17,7 @@ pub struct ConversationList {
 }
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Listed {
     #[serde(flatten)]
     pub summary: Summary,
@@ -35,17 +37,22 @@ impl From<Summary> for Listed {
 
 /// Which chats to list. A search takes in all.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ListQuery {
+    /// Searches all chats, with no filter.
     pub q: String,
+    /// The archived chats, in place of the others.
     pub archived: bool,
     pub pinned: Option<bool>,
     pub folder: Option<String>,
+    /// The `next` of the page before.
     pub after: Option<String>,
 }
 
 /// What is left out stays as it is.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ChatChange {
     pub title: Option<String>,
@@ -55,6 +62,7 @@ pub struct ChatChange {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Preset {
     pub name: String,
@@ -62,6 +70,7 @@ pub struct Preset {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Profile {
     /// Go before the system prompt of each of the user's answers.
     pub instructions: String,
@@ -69,6 +78,7 @@ pub struct Profile {
 }
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Share {
     pub token: String,
     pub conversation_id: String,
@@ -117,18 +127,21 @@ impl Said {
 
 /// How far an import has come.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ImportReport {
     pub running: bool,
     pub read_bytes: u64,
     pub total_bytes: u64,
-    /// Chats that are new, that have gained something, and that were there already.
+    /// Chats that are new.
     pub imported: usize,
+    /// Those that have gained something.
     pub updated: usize,
+    /// Those that were there already.
     pub unchanged: usize,
     pub skipped: usize,
     /// Attachments that were not in the export, or too large.
     pub missing_files: usize,
-    /// The first of what was skipped, and why.
+    /// Why the first 100 were skipped.
     pub problems: Vec<String>,
     /// Why the import ended early.
     pub error: Option<String>,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Code;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Notice {
     /// `model` failed for now, and is asked again after the wait.

@@ -19,6 +19,7 @@ pub const END: &str = "end";
 const SAME_TIME_MS: u32 = PACE_MS / 4;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tick {
     pub silence_ms: u32,
 }

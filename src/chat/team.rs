@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const OWNER: &str = "owner";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Rank {
     #[default]
@@ -14,6 +15,7 @@ pub enum Rank {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Account {
     pub id: String,
     pub name: String,
@@ -58,8 +60,9 @@ impl Account {
     }
 }
 
-/// What one user may use. A limit that is `None` does not apply.
+/// What one user may use. A limit that is null does not apply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Allowance {
     /// Each is `connection:model`. A final `*` stands for any ending.
@@ -107,6 +110,7 @@ impl Allowance {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     #[default]
@@ -116,6 +120,7 @@ pub enum Unit {
 
 /// In UTC.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Period {
     Day,
@@ -124,6 +129,7 @@ pub enum Period {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Spent {
     pub input_tokens: u64,
     pub output_tokens: u64,
@@ -142,6 +148,7 @@ impl Spent {
 
 /// One account, with all that lets it in.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Standing {
     #[serde(flatten)]
     pub account: Account,
@@ -152,6 +159,7 @@ pub struct Standing {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Team {
     pub users: Vec<Account>,
     pub invitations: Vec<Credential>,
@@ -162,11 +170,12 @@ pub struct Team {
 
 /// What admins have decided for everyone.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// A shared link opens only for those who are signed in.
     pub links_for_members: bool,
-    /// From a chat's last message. `None` is for ever.
+    /// From a chat's last message. At least 1, or null for ever.
     pub keep_days: Option<u32>,
 }
 
@@ -179,6 +188,7 @@ impl Rules {
 
 /// A sign-in, an API token or an invitation, without its secret.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Credential {
     pub id: String,
     /// A sign-in's browser, a token's name, or whom an invitation is for.
@@ -191,6 +201,7 @@ pub struct Credential {
 
 /// One user's answers from one model on one day.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UsageRow {
     pub day: String,
     /// Blank for one who has been deleted.
@@ -201,6 +212,7 @@ pub struct UsageRow {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Totals {
     pub answers: u64,
     #[serde(flatten)]

@@ -16,6 +16,7 @@ pub fn is_temporary(id: &str) -> bool {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Summary {
     pub id: String,
     pub title: String,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Price;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Usage {
     /// Includes those that were read from a cache or written to one.
     pub input_tokens: u64,
@@ -23,6 +24,7 @@ fn is_zero(count: &u64) -> bool {
 
 /// What a provider does about an answer whose connection has been closed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Billing {
     Stops,
@@ -32,8 +34,9 @@ pub enum Billing {
 
 /// What a chat's answers have cost, on all its branches.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cost {
-    /// `None` if no answer's cost is known.
+    /// Null if no answer's cost is known.
     pub usd: Option<f64>,
     /// The answers that used tokens at an unknown price.
     pub unpriced_answers: usize,

@@ -11,6 +11,7 @@ use super::{
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct MessageView {
     pub id: String,
     pub parent_id: Option<String>,
@@ -19,6 +20,7 @@ pub struct MessageView {
     pub created_at: i64,
     /// The messages with the same parent, this one included, oldest first.
     pub siblings: Vec<String>,
+    /// What an answer was asked with.
     pub setup: Option<Setup>,
     /// The latest of each kind that still holds.
     pub notices: Vec<Notice>,
@@ -35,6 +37,7 @@ pub struct MessageView {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {
     Text {

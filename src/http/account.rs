@@ -15,14 +15,17 @@ use crate::chat::team::Standing;
 use crate::store::{Kind, NewCredential, hash, now_ms};
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PasswordChange {
+    /// Needed if there is one.
     #[serde(default)]
     current: String,
     password: String,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
     #[serde(default)]
@@ -31,6 +34,7 @@ pub struct NewToken {
 
 /// The only time that a secret is given out.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Issued {
     pub id: String,
     pub secret: String,

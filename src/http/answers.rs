@@ -8,14 +8,20 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::access::{Member, User};
 use super::extract::{Body, Path, text};
 use super::{App, AppState, sse};
 use crate::chat::api::{RegenerateRequest, SendRequest};
-use crate::chat::{Code, Failure, Part, Position};
+use crate::chat::{Code, Failure, Part, Position, Status};
 use crate::generation::{Answer, Viewer};
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Stopped {
+    status: Status,
+}
 
 pub async fn send(
     State(app): AppState,
@@ -52,9 +58,9 @@ pub async fn resume(
     }
 }
 
-pub async fn stop(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
+pub async fn stop(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Stopped>, Failure> {
     let status = app.generations.stop(&user, &id).await?.message().status();
-    Ok(Json(json!({ "status": status })))
+    Ok(Json(Stopped { status }))
 }
 
 /// The value of the `structured` event, as a file to save.

@@ -24,18 +24,23 @@ pub struct BranchQuery {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DeleteQuery {
+    /// Removes it at once, past undoing.
     #[serde(default)]
     forever: bool,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ForkRequest {
+    /// The last to copy; by default, the current one.
     message_id: Option<String>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Conversation"))]
 pub struct Whole {
     #[serde(flatten)]
     summary: Summary,
@@ -44,6 +49,7 @@ pub struct Whole {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Message"))]
 struct WithText {
     #[serde(flatten)]
     view: MessageView,

@@ -17,6 +17,7 @@ use crate::chat::{Failure, FileInfo, FileKind, is_temporary};
 use crate::store::new_id;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UploadQuery {
     #[serde(default)]
     name: String,

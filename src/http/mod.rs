@@ -1,4 +1,4 @@
-//! The routes. `docs/api.md` describes them.
+//! The routes. `tests/server/routes/table.rs` says what each does, and who may use it.
 
 mod access;
 mod account;
@@ -13,6 +13,8 @@ mod files;
 mod guard;
 mod health;
 mod listener;
+#[cfg(test)]
+mod openapi;
 mod panels;
 mod parts;
 mod profile;

@@ -20,8 +20,9 @@ use crate::store::{Kind, NewCredential, new_secret, now_ms};
 
 const OIDC_TIME: Duration = Duration::from_secs(15 * 60);
 
-/// A link's secret, or a name and a password.
+/// Each route says which of these it needs. A `token` is the fragment of a link.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Proof {
     token: String,

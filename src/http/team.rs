@@ -22,6 +22,7 @@ const MAX_GRANTS: usize = 1000;
 type Done = Result<StatusCode, Failure>;
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Invitation {
     label: String,

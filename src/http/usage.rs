@@ -28,11 +28,14 @@ const COLUMNS: [&str; 9] = [
 ];
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct UsageQuery {
+    /// From 1 to 3,660.
     #[serde(default = "a_month")]
     pub days: u32,
     /// For the page.
     #[serde(default)]
+    #[cfg_attr(test, schemars(skip))]
     pub by: Grouping,
 }
 

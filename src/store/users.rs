@@ -22,6 +22,7 @@ pub(super) use select_accounts;
 
 /// What is left out stays as it is.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct UserChange {
     pub role: Option<Rank>,

@@ -26,6 +26,7 @@ mod leaving;
 mod limits;
 mod mcp;
 mod oidc;
+mod openapi;
 mod operations;
 mod options;
 mod pages;

@@ -6,126 +6,14 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use crate::harness::{App, Client, Events, McpServer, Person, chat_path, fragment, samples, soon};
-use Access::*;
+use crate::openapi;
 
-#[derive(Clone, Copy, PartialEq, Debug)]
-enum Access {
-    /// It has a secret of its own, or nothing to hide.
-    Open,
-    /// Another member gets this status, and nothing of the victim's.
-    Member(u16),
-    Admin,
-    Owner,
+macro_rules! routes {
+    ($($(#[doc = $summary:literal])? $route:literal, $access:expr $(, $aim:literal)* $(=> $types:expr)?;)*) => {
+        const ROUTES: &[(&str, Access, &[&str])] = &[$(($route, $access, &[$($aim),*])),*];
+    };
 }
-
-/// A route, who may use it, and the query or body that aims it at the victim. Capitals stand for the victim's ids.
-const ROUTES: &[(&str, Access, &str)] = &[
-    ("GET /healthz", Open, ""),
-    ("GET /readyz", Open, ""),
-    ("GET /sign-in", Open, ""),
-    ("GET /join", Open, ""),
-    ("GET /reset-password", Open, ""),
-    ("GET /oidc/start", Open, ""),
-    ("GET /oidc/callback", Open, ""),
-    ("GET /s/{token}", Open, ""),
-    ("GET /s/{token}/{file}", Open, ""),
-    ("POST /api/sign-in", Open, r#"{"token":"SIGN_IN"}"#),
-    ("POST /api/join", Open, r#"{"token":"SIGN_IN"}"#),
-    ("POST /api/reset-password", Open, r#"{"token":"SIGN_IN"}"#),
-    ("GET /api/doctor/stream", Open, ""),
-    ("GET /", Member(200), ""),
-    ("GET /c/{id}", Member(404), ""),
-    ("GET /account", Member(200), ""),
-    ("GET /usage", Member(200), "?by=user"),
-    ("POST /api/sign-out", Member(204), ""),
-    ("GET /api/account", Member(200), ""),
-    ("PUT /api/account/password", Member(401), r#"{"current":"wrong","password":"a long new one"}"#),
-    ("POST /api/account/tokens", Member(200), ""),
-    ("DELETE /api/account/tokens/{id}", Member(204), ""),
-    ("DELETE /api/account/sign-ins/{id}", Member(204), ""),
-    ("GET /api/usage", Member(200), ""),
-    ("GET /api/usage.csv", Member(200), ""),
-    ("GET /api/catalog", Member(200), ""),
-    ("GET /api/mcp", Member(200), ""),
-    ("DELETE /api/tools/{name}/approval", Member(204), ""),
-    ("POST /api/chat/stream", Member(404), r#"{"message":"x","conversation_id":"CHAT"}"#),
-    ("POST /api/chat/stream", Member(404), r#"{"message":"x","conversation_id":"OWN","parent_id":"ANSWER"}"#),
-    ("POST /api/chat/stream", Member(404), r#"{"message":"x","files":["FILE"]}"#),
-    ("GET /api/messages/{id}/stream", Member(404), ""),
-    ("POST /api/messages/{id}/stop", Member(404), ""),
-    ("POST /api/messages/{id}/regenerate", Member(404), ""),
-    ("POST /api/messages/{id}/approval", Member(404), r#"{"call_id":"a","decision":"always"}"#),
-    ("GET /api/messages/{id}/structured", Member(404), ""),
-    ("DELETE /api/messages/{id}", Member(404), ""),
-    ("POST /api/messages/{id}/restore", Member(404), ""),
-    ("POST /api/files", Member(200), "text"),
-    ("GET /api/files/{id}", Member(404), ""),
-    ("DELETE /api/files/{id}", Member(204), ""),
-    ("GET /api/conversations", Member(200), ""),
-    ("GET /api/conversations", Member(200), "?q=canar"),
-    ("GET /api/conversations/{id}", Member(404), ""),
-    ("PATCH /api/conversations/{id}", Member(404), r#"{"title":"x"}"#),
-    ("DELETE /api/conversations/{id}", Member(404), "?forever=true"),
-    ("POST /api/conversations/{id}/restore", Member(404), ""),
-    ("POST /api/conversations/{id}/fork", Member(400), ""),
-    ("GET /api/conversations/{id}/markdown", Member(404), ""),
-    ("POST /api/conversations/{id}/shares", Member(400), ""),
-    ("GET /api/conversations/{id}/cost", Member(404), ""),
-    ("GET /api/conversations/{id}/branch", Member(404), ""),
-    ("POST /api/conversations/{id}/branch", Member(404), r#"{"message_id":"ANSWER"}"#),
-    ("GET /api/shares", Member(200), ""),
-    ("DELETE /api/shares/{token}", Member(204), ""),
-    ("GET /api/profile", Member(200), ""),
-    ("PATCH /api/profile", Member(204), r#"{"instructions":"x"}"#),
-    ("POST /api/presets", Member(204), r#"{"name":"p","setup":{}}"#),
-    ("DELETE /api/presets", Member(204), r#"{"name":"p"}"#),
-    ("GET /api/import", Member(404), ""),
-    ("POST /api/import", Member(202), "[]"),
-    ("GET /api/export", Member(200), ""),
-    ("GET /api/parts/sidebar", Member(200), "?pages=1"),
-    ("GET /api/parts/hits", Member(200), "?q=canar"),
-    ("GET /api/parts/chats", Member(200), ""),
-    ("GET /api/parts/chat/{id}", Member(404), ""),
-    ("GET /api/parts/instructions", Member(200), ""),
-    ("GET /api/parts/presets", Member(200), ""),
-    ("GET /api/parts/data", Member(200), ""),
-    ("POST /api/pages/{page}/send", Member(404), r#"{"message":"x","conversation_id":"CHAT"}"#),
-    ("POST /api/pages/{page}/regenerate/{id}", Member(404), ""),
-    (
-        "POST /api/pages/{page}/feed",
-        Member(200),
-        r#"{"answers":[{"id":"ANSWER","last_event_id":""}],"follow":false,"version":"0.0"}"#,
-    ),
-    ("POST /api/pages/{page}/leave", Member(204), ""),
-    ("GET /metrics", Admin, ""),
-    ("GET /team", Admin, ""),
-    ("GET /team/{user}", Admin, ""),
-    ("GET /doctor", Admin, ""),
-    ("POST /api/parts/diagnosis", Admin, ""),
-    ("GET /api/team", Admin, ""),
-    ("PUT /api/team/rules", Admin, ""),
-    ("PUT /api/team/allowance", Admin, ""),
-    ("POST /api/team/presets", Admin, ""),
-    ("DELETE /api/team/presets", Admin, ""),
-    ("POST /api/team/invitations", Admin, ""),
-    ("DELETE /api/team/invitations/{id}", Admin, ""),
-    ("GET /api/team/users/{user}", Admin, ""),
-    ("PATCH /api/team/users/{user}", Admin, ""),
-    ("DELETE /api/team/users/{user}", Admin, ""),
-    ("PUT /api/team/users/{user}/allowance", Admin, ""),
-    ("DELETE /api/team/users/{user}/sign-ins", Admin, ""),
-    ("DELETE /api/team/users/{user}/sign-ins/{id}", Admin, ""),
-    ("DELETE /api/team/users/{user}/tokens/{id}", Admin, ""),
-    ("GET /setup", Owner, ""),
-    ("GET /api/connections", Owner, ""),
-    ("POST /api/connections", Owner, ""),
-    ("PUT /api/connections/{id}", Owner, ""),
-    ("DELETE /api/connections/{id}", Owner, ""),
-    ("POST /api/connections/{id}/test", Owner, ""),
-    ("POST /api/builtin/installation", Owner, ""),
-    ("DELETE /api/builtin/installation", Owner, ""),
-    ("DELETE /api/builtin/models/{id}", Owner, ""),
-];
+include!("routes/table.rs");
 
 /// Someone with one of everything, each with the word "canary".
 struct Victim {
@@ -234,7 +122,10 @@ async fn nobody_reads_or_touches_what_is_anothers() {
         bearer(&disabled),
         ("cookie", disabled.cookie.clone()),
     ];
-    for &(route, access, extra) in ROUTES {
+    let aimed = ROUTES.iter().flat_map(|&(route, access, aims)| {
+        if aims.is_empty() { &[""] } else { aims }.iter().map(move |&aim| (route, access, aim))
+    });
+    for (route, access, extra) in aimed {
         let mut tries: Vec<_> =
             outsiders.iter().map(|header| (header.clone(), (access != Open).then_some(401))).collect();
         match access {
@@ -281,7 +172,7 @@ async fn nobody_reads_or_touches_what_is_anothers() {
 }
 
 #[tokio::test]
-async fn the_table_has_every_route() {
+async fn the_table_and_the_openapi_document_have_every_route() {
     let app = App::with(&[("BROOKLET_HEARTBEAT", "50ms")], |_| {}).await;
     // axum lists its paths nowhere else. Their methods are found by asking.
     let listing = format!("{:?}", brooklet::http::router(app.server.app.clone()));
@@ -299,6 +190,9 @@ async fn the_table_has_every_route() {
     }
     let listed: BTreeSet<_> = ROUTES.iter().map(|(route, ..)| route.to_string()).collect();
     assert_eq!(Vec::from_iter(served.symmetric_difference(&listed)), [""; 0]);
+    let described: BTreeSet<_> = openapi::operations().map(|(route, _)| route).collect();
+    assert_eq!(Vec::from_iter(described.difference(&served)), [""; 0]);
+    assert_eq!(served.difference(&described).find(|route| route.contains(" /api/")), None);
     assert_eq!(leptos::server_fn::axum::server_fn_paths().count(), 0, "server functions belong in the table too");
 }
 
