@@ -11,6 +11,8 @@ use super::parse::SYNTAX;
 
 /// Punctuation to the parser, as a formula's own delimiters are, and otherwise without meaning.
 const FILLER: u8 = b'%';
+/// The parser fills up a short row with empty cells, so two bytes cost as much as the table is wide.
+const MAX_COLUMNS: usize = 64;
 
 pub struct Masked<'a> {
     pub text: Cow<'a, str>,
@@ -18,12 +20,13 @@ pub struct Masked<'a> {
 }
 
 pub fn mask(source: &str) -> Masked<'_> {
+    let text = mask_wide_tables(source);
     if !source.contains(['$', '~', '\\', '*', '`']) {
-        return Masked { text: source.into(), math: MathSpans::default() };
+        return Masked { text, math: MathSpans::default() };
     }
-    let literal = literal_ranges(source);
+    let literal = literal_ranges(&text);
     let math = math_spans::find(source, &literal);
-    let mut bytes = source.as_bytes().to_vec();
+    let mut bytes = text.into_owned().into_bytes();
     for span in &math.closed {
         bytes[span.range.clone()].fill(FILLER);
     }
@@ -31,6 +34,21 @@ pub fn mask(source: &str) -> Masked<'_> {
     mask_pipes_in_code(source, &literal, &mut bytes);
     // Only whole characters were replaced.
     Masked { text: String::from_utf8(bytes).map_or(source.into(), Cow::Owned), math }
+}
+
+/// Without the line of dashes under its head, a table is text.
+fn mask_wide_tables(source: &str) -> Cow<'_, str> {
+    let (mut text, mut start) = (Cow::Borrowed(source), 0);
+    for line in source.split_inclusive(['\n', '\r']) {
+        if line.bytes().all(|byte| b" \t\r\n>|:-".contains(&byte))
+            && line.split('|').filter(|cell| cell.contains('-')).count() > MAX_COLUMNS
+            && let Some(dash) = line.rfind('-')
+        {
+            text.to_mut().replace_range(start + dash..=start + dash, char::from(FILLER).encode_utf8(&mut [0]));
+        }
+        start += line.len();
+    }
+    text
 }
 
 /// Code and link destinations, in which nothing is math or emphasis.

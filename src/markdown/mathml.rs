@@ -2,13 +2,16 @@
 
 use std::sync::LazyLock;
 
-use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
+use math_core::{LatexToMathML, MathCoreConfig, MathDisplay, MaxExpansions};
 
 use super::tokens::Tokens;
 
 /// The converter may recurse once for each command or group, and must not run out of stack.
 const MAX_COMMANDS_AND_GROUPS: usize = 400;
 const MAX_DEPTH: usize = 64;
+/// For a formula that defines commands, each of which may stand for most of its text.
+const MAX_OWN_EXPANSIONS: MaxExpansions = MaxExpansions(16);
+const DEFINITIONS: [&str; 4] = [r"\def", r"\gdef", "newcommand", "providecommand"];
 
 const ELEMENTS: &str = "math menclose mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow mspace \
     msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover b code em i s span u";
@@ -21,10 +24,13 @@ const STYLES: [&str; 9] =
 const MACROS: [(&str, &str); 1] = [("substack", r"\begin{subarray}{c}#1\end{subarray}")];
 const SYNONYMS: [(&str, &str); 2] = [("{split}", "{aligned}"), ("{eqnarray}", "{align}")];
 
-static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| {
+static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| converter(MaxExpansions::default()));
+
+fn converter(max_expansions: MaxExpansions) -> Option<LatexToMathML> {
     let macros = MACROS.map(|(name, body)| (name.into(), body.into())).into();
-    LatexToMathML::new(MathCoreConfig { allow_unreliable_rendering: true, ..Default::default() }, macros).ok()
-});
+    let config = MathCoreConfig { allow_unreliable_rendering: true, max_expansions, ..Default::default() };
+    LatexToMathML::new(config, macros).ok()
+}
 
 /// A formula that cannot be converted is shown as its source.
 pub fn write(tex: &str, display: bool, out: &mut Tokens) {
@@ -41,16 +47,19 @@ pub fn write(tex: &str, display: bool, out: &mut Tokens) {
 }
 
 fn convert(tex: &str, display: bool) -> Option<String> {
-    if tex.matches(['\\', '{']).count() > MAX_COMMANDS_AND_GROUPS {
+    let defines_commands = DEFINITIONS.iter().any(|word| tex.contains(word));
+    // A command that repeats its parameter doubles the formula with each expansion.
+    if defines_commands && tex.contains('#') || tex.matches(['\\', '{']).count() > MAX_COMMANDS_AND_GROUPS {
         return None;
     }
+    let converter = if defines_commands { &converter(MAX_OWN_EXPANSIONS) } else { &*CONVERTER };
     let mut tex = SYNONYMS.iter().fold(tex.to_owned(), |tex, (word, synonym)| tex.replace(word, synonym));
     // The converter takes a tag only inside an environment.
     if tex.contains(r"\tag") && !tex.contains(r"\begin{align") && !tex.contains(r"\begin{equation") {
         tex = format!(r"\begin{{equation}}{tex}\end{{equation}}");
     }
     let display = if display { MathDisplay::Block } else { MathDisplay::Inline };
-    Some(CONVERTER.as_ref()?.convert_with_local_state(&tex, display).ok()?.mathml)
+    Some(converter.as_ref()?.convert_with_local_state(&tex, display).ok()?.mathml)
 }
 
 fn read_back(mut mathml: &str) -> Option<Tokens> {

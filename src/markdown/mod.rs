@@ -84,7 +84,8 @@ impl Stream {
         if !self.references.came_late() {
             return Ending::Rest(tokens);
         }
-        Ending::Whole(Self { references: self.references, ..Self::new(self.options) }.settle_all(self.segments.text()))
+        let mut again = Self { references: self.references.rewound(), ..Self::new(self.options) };
+        Ending::Whole(again.settle_all(self.segments.text()))
     }
 
     fn settle(&mut self, text: &str) -> Vec<Token> {

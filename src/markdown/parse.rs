@@ -14,6 +14,11 @@ pub const SYNTAX: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_STRIKETHROUGH)
     .union(Options::ENABLE_TASKLISTS);
 
+/// Each use of a link definition copies it. The parser's own limit on that begins anew in each segment.
+const MAX_COPIED_BYTES: usize = 4 << 20;
+/// How many more cells than bytes a row may have, once the parser has filled it up.
+const SPARE_CELLS: usize = 8;
+
 /// An event and the bytes of source that it came from.
 pub type Spanned = (Event<'static>, Range<usize>);
 
@@ -23,6 +28,7 @@ pub struct References {
     /// The destination and title of each label.
     defined: HashMap<String, (String, String)>,
     missed: HashSet<String>,
+    copied_bytes: usize,
 }
 
 pub struct Parsed {
@@ -32,6 +38,7 @@ pub struct Parsed {
     /// Each with the offset by which it is complete.
     definitions: Vec<(usize, String, (String, String))>,
     missed: Vec<String>,
+    copied_bytes: usize,
 }
 
 impl References {
@@ -41,6 +48,12 @@ impl References {
             self.defined.entry(label).or_insert(target);
         }
         self.missed.extend(parsed.missed.drain(..));
+        self.copied_bytes += parsed.copied_bytes;
+    }
+
+    /// For going through the text again.
+    pub fn rewound(self) -> Self {
+        Self { copied_bytes: 0, ..self }
     }
 
     /// Whether a label was used before it was defined.
@@ -59,8 +72,13 @@ pub fn parse(source: &str, references: &References) -> Parsed {
         target
     };
 
+    let mut copied_bytes = 0;
     let resolve_link = |link: BrokenLink| {
-        let (url, title) = if link.reference.starts_with('^') { None } else { resolve(&link.reference) }?;
+        if link.reference.starts_with('^') || references.copied_bytes > MAX_COPIED_BYTES {
+            return None;
+        }
+        let (url, title) = resolve(&link.reference)?;
+        copied_bytes += url.len() + title.len();
         Some((url.into(), title.into()))
     };
     let parser = Parser::new_with_broken_link_callback(&masked.text, SYNTAX, Some(resolve_link));
@@ -78,7 +96,7 @@ pub fn parse(source: &str, references: &References) -> Parsed {
         regular.push(event, range);
     }
     let events = inline::decorate(regular.events, |label| resolve(&format!("^{label}")).is_some());
-    Parsed { events, open_math: masked.math.open_at, definitions, missed }
+    Parsed { events, open_math: masked.math.open_at, definitions, missed, copied_bytes }
 }
 
 fn key(label: &str) -> String {
@@ -144,12 +162,21 @@ impl Regular<'_> {
         if let Some(index) = self.bare_paragraph.take() {
             self.events.push((Event::End(TagEnd::Paragraph), self.events[index].1.clone()));
         }
+        if event == Event::End(TagEnd::TableRow) {
+            self.shorten_row(range.len() + SPARE_CELLS);
+        }
         match &event {
             Event::Start(tag) => self.open.push(tag.to_end()),
             Event::End(_) => _ = self.open.pop(),
             _ => {}
         }
         self.events.push((event.into_static(), range));
+    }
+
+    fn shorten_row(&mut self, cells: usize) {
+        let row = self.events.iter().rposition(|(event, _)| *event == Event::Start(Tag::TableRow)).unwrap_or(0);
+        let extra = (row..self.events.len()).filter(|&at| self.events[at].0 == Event::Start(Tag::TableCell)).nth(cells);
+        self.events.truncate(extra.unwrap_or(usize::MAX));
     }
 
     fn push_lines(&mut self, text: &str, range: Range<usize>) {

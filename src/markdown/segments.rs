@@ -62,8 +62,8 @@ impl Segments {
 
     pub fn next(&mut self, references: &mut References) -> Option<Segment> {
         loop {
-            // Backing off keeps the total work linear in a text that has nowhere to cut.
-            let end = self.checked + self.step.max((self.checked - self.start) / 4);
+            // Backing off keeps the total work linear in a text that has nowhere to cut, or long made-up lines.
+            let end = self.checked + self.step.max((self.prefix.len() + self.checked - self.start) / 4);
             if end > self.text.len() {
                 return None;
             }

@@ -241,3 +241,40 @@ fn no_formula_panics() {
         assert!(result.is_ok(), "{tex}");
     }
 }
+
+#[test]
+fn a_formula_cannot_multiply_itself() {
+    for tex in [
+        r"\def\a#1{\a{#1#1}}\a x".into(),
+        r"\newcommand{\a}[1]{\a{#1#1}}\a x".into(),
+        format!(r"\gdef\a{{{}}}{}", "x".repeat(1500), r"\a".repeat(390)),
+    ] {
+        assert_eq!(visible(&html(&format!("$${tex}$$"))), tex);
+    }
+    assert_eq!(visible(&html(r"$$\def\arraystretch{2} \def\a{x} \a\a$$")), "⟨xx⟩");
+}
+
+#[test]
+fn a_table_that_is_too_wide_stays_text() {
+    let table = |columns| format!("{}|\n{}|\na\nb", "|h".repeat(columns), "|-".repeat(columns));
+    assert_eq!(html(&table(64)).matches("<th>").count(), 64);
+    assert_eq!(html(&table(65)), format!("<p>{}</p>", table(65)));
+    assert_eq!(visible(&html(&format!("```\n{}\n```", table(65)))), table(65) + "\n");
+}
+
+#[test]
+fn a_short_row_is_filled_up_only_so_far() {
+    let cells = |row: &str| html(&format!("{}\n{}\n{row}", "|h".repeat(40), "|-".repeat(40))).matches("<td>").count();
+    assert_eq!([cells("a"), cells(&"|a".repeat(20)), cells(&"|".repeat(41))], [9, 40, 40]);
+}
+
+#[test]
+fn a_long_link_definition_is_copied_only_so_often() {
+    let definition = format!("[a]: https://a.example/{}\n\n", "x".repeat(20_000));
+    let uses = format!("[a]\n\n{}", "Some more words.\n\n".repeat(10)).repeat(600);
+    for text in [format!("{definition}{uses}"), format!("{uses}{definition}")] {
+        let html = html(&text);
+        assert!((150..250).contains(&html.matches("<a ").count()), "{}", html.matches("<a ").count());
+        assert_eq!(html.matches("<a ").count() + html.matches("[a]").count(), 600);
+    }
+}

@@ -155,6 +155,16 @@ fn the_tail_stays_short_inside_any_huge_block() {
 }
 
 #[test]
+fn a_long_opening_line_is_not_parsed_again_for_every_few_lines() {
+    for opening in ["```", "<div "] {
+        let (mut segments, mut references) = (Segments::default(), References::default());
+        segments.push(&format!("{opening}{}\n{}", "x".repeat(20_000), "a line\n".repeat(6000)));
+        let cuts = std::iter::from_fn(|| segments.next(&mut references)).count();
+        assert!((2..20).contains(&cuts), "{opening}: {cuts}");
+    }
+}
+
+#[test]
 fn unfinished_syntax_shows_no_raw_marks_and_no_block_changes_its_kind() {
     let text = "## A *title*\n\nSome **bold, _nested_ text**, `code`, ~~old~~ and ***both***.[^1]\nA [link](https://a.example/b) \
         ![image](https://a.example/c) **서버(s)**는\n- one\n- [x] two\n\n1. With $x^2$ and \\(y\\)\n\n> quoted\n\n\
