@@ -10,6 +10,7 @@ use tokio::runtime::Handle;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
+use super::bounds;
 use crate::chat::history::{MAX_NAME_CHARS, Profile};
 use crate::chat::{
     Code, Conversation, Message, Outcome, Part, Reasoning, Role, Setup, Source, Status, Summary, Usage, one_line,
@@ -122,6 +123,7 @@ pub(super) fn read(value: Value, depth: usize) -> Result<Read, String> {
         Content::Profile(profile) => return Ok(Read::Profile(profile)),
         Content::Chat { summary, messages } => (summary, messages),
     };
+    bounds::check_size(archived.len(), 0)?;
     let is_id = |id: &str| uuid::Uuid::try_parse(id).is_ok_and(|uuid| uuid.to_string() == id);
     let (mut ids, mut messages) = (HashSet::new(), Vec::new());
     for Archived { id, parent_id, role, created_at, setup, mut parts, outcome } in archived {

@@ -2,8 +2,12 @@
 
 use serde_json::Value;
 
-use crate::chat::{Role, Source, Status};
+use crate::chat::history::MAX_NAME_CHARS;
+use crate::chat::{Role, Source, Status, one_line};
 use crate::tools::is_too_deep;
+
+/// An id is copied and hashed for each of the node's children. No app's are near this.
+const MAX_ID_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct Draft {
@@ -15,6 +19,8 @@ pub struct Draft {
     pub pinned: bool,
     pub archived: bool,
     pub system: Option<String>,
+    /// For answers that name none.
+    pub model: String,
     pub current: Option<String>,
     /// In any order. Links may be broken.
     pub nodes: Vec<Node>,
@@ -67,7 +73,8 @@ pub enum Content {
 
 impl Node {
     pub fn new(id: &str, parent: Option<&str>, role: Role, at: &Value) -> Self {
-        let (id, parent) = (id.into(), parent.map(Into::into));
+        let short = |id: &str| id[..id.floor_char_boundary(MAX_ID_BYTES)].to_owned();
+        let (id, parent) = (short(id), parent.map(short));
         Self { id, parent, role, at: time(at), model: String::new(), status: Status::Complete, pieces: Vec::new() }
     }
 
@@ -125,6 +132,10 @@ impl Content {
 /// Blank if it is not text.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+pub fn model(name: &Value) -> String {
+    one_line(text(name), MAX_NAME_CHARS)
 }
 
 /// The first of these that is text, and not blank.

@@ -8,6 +8,8 @@ use serde_json::Value;
 pub const MAX_CHAT_BYTES: usize = 64_000_000;
 /// LibreChat's tree takes two levels for each message.
 pub const MAX_DEPTH: usize = 10_000;
+/// Once it is parsed, a value of two bytes takes a hundred or more.
+pub const MAX_VALUES: usize = 3_000_000;
 
 /// A file that is one object, or several in a row, counts as an array of them.
 pub struct Elements<R> {
@@ -26,6 +28,7 @@ pub struct Element {
 struct Scan {
     depth: usize,
     deepest: usize,
+    values: usize,
     in_string: bool,
     is_escaped: bool,
 }
@@ -63,6 +66,9 @@ impl<R: BufRead> Elements<R> {
             if end.is_some() {
                 let value = match scan.deepest {
                     _ if bytes > MAX_CHAT_BYTES => Err(format!("it is over {} MB", MAX_CHAT_BYTES / 1_000_000)),
+                    _ if scan.values > MAX_VALUES => {
+                        Err(format!("it has over {} million values", MAX_VALUES / 1_000_000))
+                    }
                     ..=MAX_DEPTH => parse(&mut self.text),
                     _ => Err(format!("it is nested over {MAX_DEPTH} levels deep")),
                 };
@@ -83,7 +89,11 @@ impl Scan {
                 _ if self.in_string => self.is_escaped = *byte == b'\\',
                 b'{' if self.depth == 0 => (start, self.depth, self.deepest) = (at, 1, 1),
                 _ if self.depth == 0 => {}
-                b'{' | b'[' => (self.depth, self.deepest) = (self.depth + 1, self.deepest.max(self.depth + 1)),
+                b',' => self.values += 1,
+                b'{' | b'[' => {
+                    (self.depth, self.values) = (self.depth + 1, self.values + 1);
+                    self.deepest = self.deepest.max(self.depth);
+                }
                 b'}' | b']' if self.depth == 1 => return (start, Some(at + 1)),
                 b'}' | b']' => self.depth -= 1,
                 _ => {}

@@ -14,7 +14,7 @@ use super::draft::{Attachment, Content, first};
 use super::elements::{Element, Elements};
 use super::package::Package;
 use super::tree::derived_id;
-use super::{archive, formats, tree};
+use super::{archive, bounds, formats, tree};
 use crate::chat::history::{ImportReport, Profile};
 use crate::chat::team::Rules;
 use crate::chat::{Code, Conversation, Failure, FileInfo, Part, one_line};
@@ -200,7 +200,7 @@ impl Import {
                 Some(oldest) if chat.summary.updated_at < oldest => {
                     Err("it is older than chats are kept on this server".into())
                 }
-                _ => Ok(chat),
+                _ => bounds::check_shape(&chat).map(|()| chat),
             })
             .map(|chat| self.batch.push(chat)))
     }

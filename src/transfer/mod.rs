@@ -1,6 +1,7 @@
 //! Chats in and out: imports from other apps, our own archive, and Markdown.
 
 mod archive;
+mod bounds;
 mod draft;
 mod elements;
 mod formats;
@@ -10,7 +11,7 @@ mod package;
 mod tree;
 
 pub use archive::{archive_name, export};
-pub use elements::{MAX_CHAT_BYTES, MAX_DEPTH};
+pub use elements::{MAX_CHAT_BYTES, MAX_DEPTH, MAX_VALUES};
 pub use import::{Import, SCRATCH_PREFIX};
 pub use markdown::markdown;
 pub use package::MAX_UNPACKED_BYTES;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
-use super::MAX_CHAT_BYTES;
-use super::draft::{Attachment, Draft, Node, Piece};
+use super::draft::{Attachment, Content, Draft, Node, Piece};
+use super::{MAX_CHAT_BYTES, bounds};
 use crate::chat::history::MAX_NAME_CHARS;
 use crate::chat::{
     CallState, Conversation, FileInfo, Message, Options, Outcome, Part, Role, Setup, Summary, ToolCall, ToolResult,
@@ -56,6 +56,9 @@ pub fn build(
     store_file: &mut dyn FnMut(&Attachment) -> Option<FileInfo>,
 ) -> Result<Conversation, String> {
     let (runs, run_of) = runs(&draft.nodes)?;
+    let system = draft.system.as_deref().filter(|system| (1..=Options::MAX_SYSTEM_BYTES).contains(&system.len()));
+    let answers = runs.iter().filter(|run| draft.nodes[run.key].role == Role::Assistant).count();
+    bounds::check_size(runs.len(), answers * system.map_or(0, str::len))?;
     let first_id = &draft.nodes[runs.first().ok_or("it has no messages")?.key].id;
     // A chat with no id of its own is known by its title and first message.
     let id = if draft.key.ends_with(' ') {
@@ -72,7 +75,7 @@ pub fn build(
     let mut messages = Vec::new();
     for &run in &order {
         let nodes: Vec<_> = runs[run].nodes.iter().map(|&node| &draft.nodes[node]).collect();
-        let mut message = message(&nodes, draft, store_file);
+        let mut message = message(&nodes, &draft.model, system, store_file);
         (message.id, message.conversation_id, message.parent_id) =
             (id_of(run), id.clone(), runs[run].parent.map(id_of));
         message.created_at = nodes.iter().find_map(|node| node.at).unwrap_or(created_at);
@@ -169,13 +172,29 @@ fn walk(nodes: &[Node]) -> Vec<(usize, Option<usize>)> {
 /// Roughly, in bytes.
 fn size(piece: &Piece) -> usize {
     100 + match piece {
-        Piece::Text(text) | Piece::Reasoning(text) | Piece::Result { text, .. } => text.len(),
-        Piece::Call { arguments, .. } => arguments.to_string().len(),
-        Piece::Source(_) | Piece::File(_) => 0,
+        Piece::Text(text) | Piece::Reasoning(text) => text.len(),
+        Piece::Call { id, name, arguments } => {
+            id.as_ref().map_or(0, String::len) + name.len() + arguments.to_string().len()
+        }
+        Piece::Result { id, name, text, .. } => id.as_ref().map_or(0, String::len) + name.len() + text.len(),
+        Piece::Source(source) => source.url.len() + source.title.len(),
+        Piece::File(Attachment { name, content }) => {
+            name.len()
+                + match content {
+                    Content::Asset(id) => id.len(),
+                    Content::Inline(bytes) => bytes.len(),
+                    Content::Absent => 0,
+                }
+        }
     }
 }
 
-fn message(nodes: &[&Node], draft: &Draft, store_file: &mut dyn FnMut(&Attachment) -> Option<FileInfo>) -> Message {
+fn message(
+    nodes: &[&Node],
+    usual_model: &str,
+    system: Option<&str>,
+    store_file: &mut dyn FnMut(&Attachment) -> Option<FileInfo>,
+) -> Message {
     let last = nodes[nodes.len() - 1];
     let mut message = Message::blank(last.role);
     let (mut unanswered, mut urls) = (Vec::<(Option<String>, String)>::new(), HashSet::new());
@@ -193,6 +212,8 @@ fn message(nodes: &[&Node], draft: &Draft, store_file: &mut dyn FnMut(&Attachmen
             Piece::File(file) => store_file(&file).map_or_else(|| missing(&file.name), Part::File),
             Piece::Call { id, name, arguments } => {
                 unanswered.push((id, begin_call(&mut message, name, arguments)));
+                // A chat with more is refused in the end.
+                unanswered.truncate(bounds::MAX_CALLS);
                 continue;
             }
             Piece::Result { id, name, ok, text } => {
@@ -205,7 +226,8 @@ fn message(nodes: &[&Node], draft: &Draft, store_file: &mut dyn FnMut(&Attachmen
             }
         };
         // Each is a paragraph of its own.
-        let before = message.parts.iter().rfind(|part| !matches!(part, Part::Source(_) | Part::File(_)));
+        let is_aside = |part: &Part| matches!(part, Part::Source(_) | Part::File(_));
+        let before = if is_aside(&part) { None } else { message.parts.iter().rfind(|part| !is_aside(part)) };
         match (before, &part) {
             (Some(Part::Text(_)), Part::Text(_)) => message.append(Part::Text("\n\n".into())),
             (Some(Part::Reasoning(_)), Part::Reasoning(_)) => message.append(Part::Reasoning("\n\n".into())),
@@ -215,8 +237,8 @@ fn message(nodes: &[&Node], draft: &Draft, store_file: &mut dyn FnMut(&Attachmen
     }
     if last.role == Role::Assistant {
         let model =
-            one_line(nodes.iter().rfind(|node| !node.model.is_empty()).map_or("", |node| &node.model), MAX_NAME_CHARS);
-        let system = draft.system.clone().filter(|system| (1..=Options::MAX_SYSTEM_BYTES).contains(&system.len()));
+            nodes.iter().rfind(|node| !node.model.is_empty()).map_or(usual_model, |node| &node.model).to_owned();
+        let system = system.map(Into::into);
         message.outcome = Some(Outcome::bare(last.status, &model, Usage::default()));
         message.setup = Setup { model, options: Options { system, ..Options::default() }, ..Setup::default() };
     }

@@ -1,7 +1,7 @@
 //! Other apps' exports, and the traps in each.
 
 use base64::prelude::*;
-use brooklet::transfer::MAX_DEPTH;
+use brooklet::transfer::{MAX_DEPTH, MAX_VALUES};
 use serde_json::{Value, json};
 
 use crate::harness::{App, samples};
@@ -352,6 +352,42 @@ async fn a_tree_is_read_down_to_the_stated_depth_and_refused_below_it() {
         (&json!(1), &json!(["Chat 2: it is nested over 10000 levels deep"]))
     );
     assert_eq!(chats(&app).await[0]["messages"].as_array().unwrap().len(), MAX_DEPTH / 2 - 1);
+}
+
+#[tokio::test]
+async fn a_chat_that_would_outgrow_its_export_is_skipped_and_the_next_is_read() {
+    let app = app().await;
+    let roots = |count| claude(vec![json!({ "parent_message_uuid": null, "text": "A" }); count].into());
+    let calls = |count| claude(json!([{ "content": vec![json!({ "type": "tool_use" }); count] }]));
+    let answers: Vec<_> = (0..600).map(|at| json!({ "messageId": at.to_string(), "text": "A" })).collect();
+    let prompted =
+        json!({ "conversationId": "c", "options": { "promptPrefix": "x".repeat(128 << 10) }, "messages": answers });
+    for (export, why) in [
+        (format!(r#"{{"chat_messages":[],"more":[{}0]}}"#, "0,".repeat(MAX_VALUES)), "over 3 million values"),
+        (thread(&vec!["t"; 100_001]), "over 100000 messages"),
+        (prompted.to_string(), "system prompt"),
+        (roots(1001), "too many versions"),
+        (calls(2501), "over 2500 tool calls"),
+    ] {
+        let report = app.import(export + &thread(&["Q"])).await;
+        assert!(report["problems"][0].as_str().is_some_and(|problem| problem.contains(why)), "{why}: {report}");
+        assert_eq!(report["skipped"], 1);
+        assert_eq!(chats(&app).await.iter().map(outline).collect::<Vec<_>>(), [["- u: Q *"]]);
+    }
+    assert_eq!(app.import(roots(1000)).await["skipped"], 0);
+    assert_eq!(app.import(calls(2500)).await["skipped"], 0);
+}
+
+#[tokio::test]
+async fn what_all_messages_share_is_not_copied_into_each() {
+    let long = "x".repeat(4 << 20);
+    let mut children = vec![json!({}); 10_000];
+    children.push(json!({ "messageId": "a", "text": "A" }));
+    let question = json!({ "messageId": long, "isCreatedByUser": true, "text": "Q", "children": children });
+    let export = json!({ "conversationId": "c", "options": { "model": long }, "messages": [question] });
+    let chat = imported(export.to_string()).await;
+    assert_eq!(outline(&chat), ["- u: Q", "0 a: A *"]);
+    assert_eq!(chat["messages"][1]["done"]["model"], format!("{}…", &long[..200]));
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! ChatGPT. One answer is a chain of nodes: thoughts, calls, their results, and text.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::chat::{Role, Status};
-use crate::transfer::draft::{Content, Draft, Node, first, items, text, time};
+use crate::transfer::draft::{Content, Draft, Node, first, items, model, text, time};
 
 const FRAME_START: char = '\u{e200}';
 const FRAME_END: char = '\u{e201}';
@@ -19,12 +21,13 @@ pub fn read(chat: &Value) -> Draft {
         pinned: chat["is_starred"] == true || !chat["pinned_time"].is_null(),
         archived: chat["is_archived"] == true,
         system: None,
+        model: model(&chat["default_model_slug"]),
         current: chat["current_node"].as_str().map(Into::into),
-        nodes: mapping.map(|(id, entry)| node(id, entry, &chat["default_model_slug"])).collect(),
+        nodes: mapping.map(|(id, entry)| node(id, entry)).collect(),
     }
 }
 
-fn node(id: &str, entry: &Value, default_model: &Value) -> Node {
+fn node(id: &str, entry: &Value) -> Node {
     let message = &entry["message"];
     let (content, metadata, author) = (&message["content"], &message["metadata"], text(&message["author"]["role"]));
     let role = if author == "user" { Role::User } else { Role::Assistant };
@@ -34,7 +37,7 @@ fn node(id: &str, entry: &Value, default_model: &Value) -> Node {
     if is_hidden || !matches!(author, "user" | "assistant" | "tool") || kind == "reasoning_recap" {
         return node;
     }
-    node.model = first([&metadata["model_slug"], default_model]).into();
+    node.model = model(&metadata["model_slug"]);
     if metadata["finish_details"]["type"] == "interrupted" {
         node.status = Status::Stopped;
     }
@@ -74,9 +77,10 @@ fn add_files(node: &mut Node, content: &Value, metadata: &Value) {
     for attachment in attachments {
         node.file(text(&attachment["name"]), Content::Asset(text(&attachment["id"]).into()));
     }
+    let attached: HashSet<_> = attachments.iter().filter_map(|attachment| attachment["id"].as_str()).collect();
     for image in items(&content["parts"]).iter().filter(|part| part["content_type"] == "image_asset_pointer") {
         let id = text(&image["asset_pointer"]).rsplit("://").next().unwrap_or_default();
-        if attachments.iter().all(|attachment| attachment["id"] != id) {
+        if !attached.contains(id) {
             node.file("image", Content::Asset(id.into()));
         }
     }

@@ -1,5 +1,7 @@
 //! Claude. All branches are in one list, and the export has neither a model's name nor a file's bytes.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::chat::Role;
@@ -50,9 +52,10 @@ fn node(id: &str, parent: Option<&str>, message: &Value) -> Node {
     for attachment in attachments {
         node.file(text(&attachment["file_name"]), Content::text(text(&attachment["extracted_content"])));
     }
-    for name in items(&message["files"]).iter().map(|file| &file["file_name"]) {
-        if attachments.iter().all(|attachment| attachment["file_name"] != *name) {
-            node.file(text(name), Content::Absent);
+    let attached: HashSet<_> = attachments.iter().map(|attachment| text(&attachment["file_name"])).collect();
+    for name in items(&message["files"]).iter().map(|file| text(&file["file_name"])) {
+        if !attached.contains(name) {
+            node.file(name, Content::Absent);
         }
     }
     node

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::chat::{Role, Status};
-use crate::transfer::draft::{Content, Draft, Node, first, items, text};
+use crate::transfer::draft::{Content, Draft, Node, first, items, model, text};
 
 pub fn read(chat: &Value) -> Draft {
     let roots = [&chat["messagesTree"], &chat["messages"]].map(items).into_iter().find(|list| !list.is_empty());
@@ -12,22 +12,23 @@ pub fn read(chat: &Value) -> Draft {
     while let Some((message, above)) = waiting.pop() {
         let id = text(&message["messageId"]);
         waiting.extend(items(&message["children"]).iter().rev().map(|child| (child, Some(id))));
-        nodes.push(node(id, above.or(message["parentMessageId"].as_str()), message, &chat["options"]["model"]));
+        nodes.push(node(id, above.or(message["parentMessageId"].as_str()), message));
     }
     // Its dates are those of its messages: `exportAt` is a time of day.
     Draft {
         key: format!("librechat {}", text(&chat["conversationId"])),
         title: text(&chat["title"]).into(),
         system: chat["options"]["promptPrefix"].as_str().map(Into::into),
+        model: model(&chat["options"]["model"]),
         nodes,
         ..Draft::default()
     }
 }
 
-fn node(id: &str, parent: Option<&str>, message: &Value, default_model: &Value) -> Node {
+fn node(id: &str, parent: Option<&str>, message: &Value) -> Node {
     let role = if message["isCreatedByUser"] == true { Role::User } else { Role::Assistant };
     let mut node = Node::new(id, parent, role, &message["createdAt"]);
-    node.model = first([&message["model"], default_model]).into();
+    node.model = model(&message["model"]);
     node.status = match (&message["error"], &message["unfinished"]) {
         (Value::Bool(true), _) => Status::Failed,
         (_, Value::Bool(true)) => Status::Stopped,

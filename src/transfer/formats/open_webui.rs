@@ -4,7 +4,7 @@ use base64::prelude::*;
 use serde_json::Value;
 
 use crate::chat::{Role, Status};
-use crate::transfer::draft::{Content, Draft, Node, Piece, first, items, text, time};
+use crate::transfer::draft::{Content, Draft, Node, Piece, first, items, model, text, time};
 
 pub fn read(entry: &Value) -> Option<Draft> {
     let chat = if entry["chat"].is_object() { &entry["chat"] } else { entry };
@@ -17,15 +17,16 @@ pub fn read(entry: &Value) -> Option<Draft> {
         pinned: entry["pinned"] == true,
         archived: entry["archived"] == true,
         system: chat["params"]["system"].as_str().map(Into::into),
+        model: model(&chat["models"][0]),
         current: chat["history"]["currentId"].as_str().map(Into::into),
-        nodes: messages.iter().map(|(id, message)| node(id, message, &chat["models"][0])).collect(),
+        nodes: messages.iter().map(|(id, message)| node(id, message)).collect(),
     })
 }
 
-fn node(id: &str, message: &Value, default_model: &Value) -> Node {
+fn node(id: &str, message: &Value) -> Node {
     let role = if message["role"] == "user" { Role::User } else { Role::Assistant };
     let mut node = Node::new(id, message["parentId"].as_str(), role, &message["timestamp"]);
-    node.model = first([&message["model"], default_model]).into();
+    node.model = model(&message["model"]);
     if message["done"] == false {
         node.status = Status::Interrupted;
     }
