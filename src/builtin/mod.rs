@@ -11,6 +11,7 @@ mod matrix;
 mod model;
 mod network;
 mod offers;
+mod settings;
 mod template;
 mod vocabulary;
 
@@ -28,9 +29,10 @@ use folder::Folder;
 use install::{Job, Source};
 use offers::{OFFERS, Offer};
 
+pub use settings::Settings;
+
 use crate::chat::connecting::{BUILTIN, Shelf, ShelfItem};
 use crate::chat::{Code, Failure};
-use crate::config::Builtin;
 use crate::providers::Providers;
 
 /// The installed models. They are a connection for as long as there is one of them.
@@ -47,7 +49,7 @@ pub struct Library {
 
 impl Library {
     /// Begins to install the model that the settings name, if it is not there yet.
-    pub fn open(data_dir: &Path, settings: &Builtin, providers: Arc<Providers>) -> Result<Option<Arc<Self>>> {
+    pub fn open(data_dir: &Path, settings: &Settings, providers: Arc<Providers>) -> Result<Option<Arc<Self>>> {
         let source =
             settings.source.as_deref().map(Source::parse).transpose().context("bad value for BROOKLET_BUILTIN")?;
         let library = Arc::new(Self {

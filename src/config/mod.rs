@@ -23,7 +23,7 @@ use crate::chat::Reasoning;
 use crate::generation::{Patience, Policy};
 use crate::providers::{Endpoint, Settings};
 use crate::store::Location;
-use crate::tools;
+use crate::{builtin, tools};
 
 const MIN_SECRET_BYTES: usize = 32;
 /// What a core carries of slow answers before their text comes late. See docs/performance.md.
@@ -58,7 +58,7 @@ pub struct Config {
     pub secret: Option<String>,
     pub endpoints: Vec<Endpoint>,
     pub providers: Settings,
-    pub builtin: Builtin,
+    pub builtin: builtin::Settings,
     pub answers: Policy,
     pub mcp: tools::mcp::Settings,
     /// Our own binary, which is run again for work on untrusted input.
@@ -69,14 +69,6 @@ pub struct Config {
     pub stalled_client: Duration,
     /// How long a connection may go without the whole head of a request.
     pub idle_client: Duration,
-}
-
-#[derive(Clone)]
-pub struct Builtin {
-    /// What to install at the start.
-    pub source: Option<String>,
-    pub idle: Duration,
-    pub hub: Url,
 }
 
 impl Config {
@@ -108,7 +100,7 @@ impl Config {
                 default_model: sources.optional("BROOKLET_MODEL", |model| Ok(model.into()))?,
                 idle_timeout: sources.required("BROOKLET_IDLE_TIMEOUT", positive_duration)?,
             },
-            builtin: Builtin {
+            builtin: builtin::Settings {
                 source: sources.optional("BROOKLET_BUILTIN", |source| Ok(source.into()))?,
                 idle: sources.required("BROOKLET_BUILTIN_IDLE", duration)?,
                 hub: sources.required("HF_ENDPOINT", Endpoint::parse_url)?,
@@ -362,7 +354,7 @@ mod tests {
         let url = |preset: &'static Preset| preset.url.as_ref().unwrap_or(&preset.example_url).as_str();
         let settings: Vec<_> = named().map(|preset| (preset.url_setting.as_deref().unwrap(), url(preset))).collect();
         let endpoints = parse("", &settings, &[]).unwrap().endpoints;
-        assert_eq!(endpoints.len(), 14);
+        assert_eq!(endpoints.len(), named().count());
         for (endpoint, preset) in endpoints.iter().zip(named()) {
             assert_eq!((&endpoint.id, &endpoint.name()), (&preset.id, &preset.name));
             assert!(manual.contains(endpoint.key_place()) && manual.contains(endpoint.url_place()), "{}", preset.id);

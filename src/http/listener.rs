@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use axum::extract::{ConnectInfo, Request};
 use axum::serve::Listener;
@@ -44,8 +44,10 @@ pub struct Peer(pub IpAddr);
 impl Sockets {
     pub fn bind(config: &Config) -> Result<Self> {
         let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
-        let listener = listen(config.addr).with_context(|| {
-            format!("cannot listen on {}. Set BROOKLET_ADDR to a free address of this machine", config.addr)
+        let listener = listen(config.addr).map_err(|error| {
+            let is_reserved = error.kind() == io::ErrorKind::PermissionDenied;
+            let fix = if is_reserved { "a port from 1024" } else { "a free address of this machine" };
+            anyhow!("cannot listen on {}: {error}. Set BROOKLET_ADDR to {fix}", config.addr)
         })?;
         // Without timers, a client that has vanished or sends half a request would keep its connection for ever.
         let mut http = Builder::new(TokioExecutor::new());

@@ -62,8 +62,9 @@ impl Location {
 
     /// Its schema's version, which is 0 before its first use. It changes nothing.
     pub async fn version(&self) -> Result<i64> {
+        let no_entry = || format!("cannot read {self}. Run this as the server's user, or set BROOKLET_DATA_DIR");
         let has_table = match self {
-            Self::Sqlite(path) if !path.exists() => return Ok(0),
+            Self::Sqlite(path) if !path.try_exists().with_context(no_entry)? => return Ok(0),
             Self::Sqlite(_) => "SELECT 1 FROM sqlite_schema WHERE name = '_sqlx_migrations'",
             Self::Postgres(_) => "SELECT 1 WHERE to_regclass('_sqlx_migrations') IS NOT NULL",
         };

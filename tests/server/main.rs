@@ -22,6 +22,7 @@ mod files;
 mod harness;
 mod history;
 mod importing;
+mod layers;
 mod leaving;
 mod limits;
 mod mcp;
