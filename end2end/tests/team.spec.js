@@ -141,7 +141,7 @@ test('only the owner is led to the connections', async ({ chat, visitor, server,
     await expect(one.page.getByRole('option')).toHaveCount(2);
     await expect(links).toHaveCount(2 * count);
   }
-  await server.api(`${path.replace('/team', '/team/users')}/allowance`, { models: ['gone:*'] }, 'PUT');
+  await server.api(`${path.replace('/team', '/team/users')}/allowance`, { models: [] }, 'PUT');
   await own.open(server.url);
   await expect(visitor.locator('.welcome')).toContainText('Ask an admin');
 });
