@@ -43,7 +43,7 @@ async function act(chat, say) {
   // By way of a blank page, since a plain reload is too quick to see.
   const url = chat.page.url();
   await chat.page.goto('about:blank');
-  await pause(250);
+  await pause(550);
   await chat.open(url);
   await chat.text.getByText('Send that').waitFor();
   say('Stop really stops');
