@@ -28,7 +28,7 @@ pub(super) async fn compile(validator: &Validator, text: &str) -> Result<Schema,
             format!("The schema is over {} KiB. Shorten it.", MAX_SCHEMA_BYTES >> 10),
         ));
     }
-    validator.compile(source).await.map_err(refuse)
+    validator.compile_confined(source).await.map_err(refuse)
 }
 
 /// What the model wrote after its last tool round.

@@ -36,8 +36,9 @@ impl ThinkTags {
         if self.state == State::Start {
             let start = self.held.trim_start();
             match start.strip_prefix(OPEN) {
+                _ if self.held.len() - start.len() > MAX_LEADING_SPACE => self.state = State::Text,
                 Some(rest) => (self.held, self.state) = (rest.to_owned(), State::Thinking),
-                None if OPEN.starts_with(start) && self.held.len() <= MAX_LEADING_SPACE => return,
+                None if OPEN.starts_with(start) => return,
                 None => self.state = State::Text,
             }
         }

@@ -21,7 +21,7 @@ pub struct Validator(Arc<Confined>);
 
 pub struct Schema {
     pub source: Arc<Value>,
-    /// For a schema with references. The library follows them as deep as they lead, which can overflow the stack.
+    /// For a user's schema, and one with references, which the library follows until the stack overflows.
     child: Option<Arc<Confined>>,
 }
 
@@ -31,12 +31,21 @@ impl Validator {
         Self(Arc::new(Confined::new(&JOB, program)))
     }
 
-    /// Never fetches a `$ref`. The error follows "The schema is".
+    /// For a tool's schema. Never fetches a `$ref`. The error follows "The schema is".
     pub async fn compile(&self, source: Value) -> Result<Schema, String> {
+        self.compile_in(has_references(&source), source).await
+    }
+
+    /// For a user's, whose patterns and alternatives can take gigabytes without any reference.
+    pub async fn compile_confined(&self, source: Value) -> Result<Schema, String> {
+        self.compile_in(true, source).await
+    }
+
+    async fn compile_in(&self, a_child: bool, source: Value) -> Result<Schema, String> {
         if is_too_deep(&source) {
             return Err(too_deep());
         }
-        let schema = Schema { child: has_references(&source).then(|| self.0.clone()), source: Arc::new(source) };
+        let schema = Schema { child: a_child.then(|| self.0.clone()), source: Arc::new(source) };
         schema.apply(None).await.map(|()| schema)
     }
 }
@@ -74,7 +83,7 @@ impl Schema {
         };
         verdict.map_err(|trouble| match trouble {
             Trouble::NotStarted => "unchecked, through a fault of the server's. Its log has the cause.",
-            Trouble::TookTooLong | Trouble::Died => "too costly to check. Simplify the schema's references.",
+            Trouble::TookTooLong | Trouble::Died => "too costly to check. Simplify the schema.",
         })?
     }
 }

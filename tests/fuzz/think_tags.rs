@@ -27,7 +27,7 @@ fn separate(pieces: Vec<String>, already_open: bool) -> (String, String) {
 #[test]
 fn are_found_in_any_pieces() {
     let generate = |rng: &mut fastrand::Rng| {
-        let space = " ".repeat(if rng.u8(..8) == 0 { rng.usize(..30) } else { 0 });
+        let space = " ".repeat(if rng.u8(..8) == 0 { rng.usize(..100) } else { 0 });
         (0..rng.u8(..10)).fold(space, |text, _| text + rng.choice(WORDS).unwrap()).into_bytes()
     };
     fuzz(3000, generate, |case, rng| {

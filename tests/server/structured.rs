@@ -119,6 +119,15 @@ async fn a_reference_within_the_schema_is_followed() {
 }
 
 #[tokio::test]
+async fn a_costly_schema_with_no_reference_costs_only_its_answer() {
+    let app = App::start().await;
+    let schema = json!({ "anyOf": vec![json!({ "items": { "type": "string" } }); 2000] });
+    let (mut events, mut call) = app.ask(json!({ "message": "a", "schema": schema })).await;
+    call.text(&json!(vec![0; 10_000]).to_string()).finish("stop");
+    assert!(events.until("error").await["message"].as_str().unwrap().contains("too costly"));
+}
+
+#[tokio::test]
 async fn schemas_that_loop_or_fan_out_come_to_an_end() {
     let app = App::start().await;
     let fan_out = |keyword: &str, last: Value| {
