@@ -114,6 +114,11 @@ pub struct Mark {
 }
 
 impl Message {
+    /// Each part costs a page some kilobytes of memory, however short it is.
+    pub const MAX_PARTS: usize = 20_000;
+    /// Each version's view lists all the others.
+    pub const MAX_VERSIONS: usize = 1000;
+
     pub fn blank(role: Role) -> Self {
         let (id, conversation_id, setup, parts) = Default::default();
         Self { id, conversation_id, parent_id: None, role, created_at: 0, setup, parts, outcome: None }

@@ -22,6 +22,7 @@ pub use tokens::{Element, Token, escape, to_html};
 use builder::Builder;
 use parse::References;
 use segments::Segments;
+use tokens::Html;
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -81,11 +82,32 @@ impl Stream {
 
     pub fn finish(mut self, text: &str) -> Ending {
         let tokens = self.settle_all(text);
-        if !self.references.came_late() {
-            return Ending::Rest(tokens);
+        match self.rewound() {
+            Some(mut again) => Ending::Whole(again.settle_all(self.segments.text())),
+            None => Ending::Rest(tokens),
         }
-        let mut again = Self { references: self.references.rewound(), ..Self::new(self.options) };
-        Ending::Whole(again.settle_all(self.segments.text()))
+    }
+
+    /// A stream that knows the definitions that came too late for this one, if any did.
+    fn rewound(&mut self) -> Option<Self> {
+        let references = std::mem::take(&mut self.references);
+        references.came_late().then(|| Self { references: references.rewound(), ..Self::new(self.options.clone()) })
+    }
+
+    /// A segment at a time, since tokens can take ten times the memory of their HTML.
+    fn settle_as_html(&mut self, text: &str) -> Html {
+        self.segments.push(text);
+        let mut html = Html::default();
+        while let Some(segment) = self.segments.next(&mut self.references) {
+            html.write(&self.builder.settle(&segment, &self.options));
+        }
+        html
+    }
+
+    fn all_as_html(&mut self, text: &str) -> String {
+        let mut html = self.settle_as_html(text);
+        html.write(&self.settle_all(""));
+        html.text
     }
 
     fn settle(&mut self, text: &str) -> Vec<Token> {
@@ -106,12 +128,15 @@ impl Stream {
 }
 
 pub fn render(text: &str, options: Options) -> String {
-    let (Ending::Rest(tokens) | Ending::Whole(tokens)) = Stream::new(options).finish(text);
-    to_html(&tokens)
+    let mut stream = Stream::new(options);
+    let html = stream.all_as_html(text);
+    stream.rewound().map_or(html, |mut again| again.all_as_html(text))
 }
 
 /// For a text that is still being written.
 pub fn render_unfinished(text: &str, options: Options) -> String {
-    let Update { settled, tail } = Stream::new(options).push(text);
-    to_html(settled.iter().chain(&tail))
+    let mut stream = Stream::new(options);
+    let mut html = stream.settle_as_html(text);
+    html.write(&stream.push("").tail);
+    html.text
 }

@@ -55,29 +55,42 @@ fn printable(text: &str) -> String {
     if text.contains(['\0', '\r']) { text.replace('\0', "\u{fffd}").replace('\r', "") } else { text.into() }
 }
 
-pub fn to_html<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
-    let (mut html, mut open) = (String::new(), Vec::new());
-    for token in tokens {
-        match token {
-            Token::Open(Element { name, attributes }) => {
-                html.extend(["<", name]);
-                for (name, value) in attributes {
-                    html.extend([" ", name, "=\""]);
-                    push_escaped(&mut html, value);
-                    html.push('"');
+#[derive(Default)]
+pub(super) struct Html {
+    pub text: String,
+    open: Vec<&'static str>,
+}
+
+impl Html {
+    pub fn write<'a>(&mut self, tokens: impl IntoIterator<Item = &'a Token>) {
+        let Self { text: html, open } = self;
+        for token in tokens {
+            match token {
+                Token::Open(Element { name, attributes }) => {
+                    html.extend(["<", name]);
+                    for (name, value) in attributes {
+                        html.extend([" ", name, "=\""]);
+                        push_escaped(html, value);
+                        html.push('"');
+                    }
+                    html.push('>');
+                    open.push(*name);
                 }
-                html.push('>');
-                open.push(*name);
-            }
-            Token::Text(text) => push_escaped(&mut html, text),
-            Token::Close => {
-                if let Some(name) = open.pop().filter(|name| !VOID_ELEMENTS.contains(name)) {
-                    html.extend(["</", name, ">"]);
+                Token::Text(text) => push_escaped(html, text),
+                Token::Close => {
+                    if let Some(name) = open.pop().filter(|name| !VOID_ELEMENTS.contains(name)) {
+                        html.extend(["</", name, ">"]);
+                    }
                 }
             }
         }
     }
-    html
+}
+
+pub fn to_html<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
+    let mut html = Html::default();
+    html.write(tokens);
+    html.text
 }
 
 /// Plain text as HTML.

@@ -10,6 +10,9 @@ use crate::chat::{CallFragment, Code, Failure, Source, Usage};
 
 /// Bounds the names that a provider can put in our log.
 const MAX_LABEL_BYTES: usize = 256;
+/// Of what a provider wants back with one turn, such as signed reasoning. It is weighed after every so many bytes.
+const MAX_ECHO_BYTES: usize = 16 << 20;
+const WEIGH_AFTER_BYTES: usize = 256 << 10;
 const FAILED: [&str; 2] = ["error", "insufficient_system_resource"];
 
 /// One protocol's reading of the payloads of a stream.
@@ -34,11 +37,12 @@ pub struct Decoder {
     format: Box<dyn Format>,
     report: Report,
     ended: bool,
+    unweighed_bytes: usize,
 }
 
 impl Decoder {
     pub(super) fn new(format: Box<dyn Format>) -> Self {
-        Self { frames: Frames::new(), format, report: Report::default(), ended: false }
+        Self { frames: Frames::new(), format, report: Report::default(), ended: false, unweighed_bytes: 0 }
     }
 
     /// Says whether more can follow.
@@ -47,6 +51,7 @@ impl Decoder {
             // The parser's message is left out, because it quotes the chunk and so perhaps reasoning.
             let unreadable = || Failure::new(Code::ProviderError, "A chunk was not in this protocol's format.");
             self.read(&payload, out).ok_or_else(unreadable)??;
+            self.bound_echo(payload.len())?;
             if self.ended {
                 return self.verdict().map(|()| false);
             }
@@ -84,6 +89,18 @@ impl Decoder {
             }
         }
         Some(Ok(()))
+    }
+
+    fn bound_echo(&mut self, more_bytes: usize) -> Result<(), Failure> {
+        self.unweighed_bytes += more_bytes;
+        if self.unweighed_bytes >= WEIGH_AFTER_BYTES {
+            self.unweighed_bytes = 0;
+            if self.report.echo.weight() > MAX_ECHO_BYTES {
+                let message = format!("The model's reasoning data passed {} MiB. Ask for less.", MAX_ECHO_BYTES >> 20);
+                return Err(Failure::new(Code::TooLarge, message));
+            }
+        }
+        Ok(())
     }
 
     fn verdict(&self) -> Result<(), Failure> {

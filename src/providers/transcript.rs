@@ -48,6 +48,24 @@ pub enum Slot {
 }
 
 impl Echo {
+    /// About how many bytes of memory it takes.
+    pub(super) fn weight(&self) -> usize {
+        fn of(value: &Value) -> usize {
+            size_of::<Value>()
+                + match value {
+                    Value::String(text) => text.len(),
+                    Value::Array(items) => items.iter().map(of).sum(),
+                    Value::Object(fields) => fields.iter().map(|(name, field)| name.len() + of(field)).sum(),
+                    _ => 0,
+                }
+        }
+        let slots = self.layout.iter().map(|slot| match slot {
+            Slot::Sealed(value) | Slot::Text { mark: value, .. } => value,
+            Slot::Call => &Value::Null,
+        });
+        self.turn.values().chain(self.calls.values()).chain(slots).map(of).sum()
+    }
+
     /// Whether it adds anything to a turn with no calls.
     pub fn is_needed(&self) -> bool {
         let holds_data = |slot: &Slot| !matches!(slot, Slot::Call | Slot::Text { mark: Value::Null, .. });

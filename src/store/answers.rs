@@ -196,6 +196,15 @@ async fn obstacle(
     turn: &Turn,
     parent_id: Option<&str>,
 ) -> sqlx::Result<Option<Result<Begun, Failure>>> {
+    let versions = sqlx::query_scalar::<_, i64>(
+        "SELECT COUNT(*) FROM messages WHERE conversation_id = $1 AND COALESCE(parent_id, '') = $2 AND deleted_at IS NULL",
+    );
+    let versions = versions.bind(&turn.answer.conversation_id).bind(parent_id.unwrap_or_default());
+    if versions.fetch_one(&mut *connection).await? >= Message::MAX_VERSIONS as i64 {
+        let message =
+            format!("That message has {} versions already. Delete some, or fork the chat.", Message::MAX_VERSIONS);
+        return Ok(Some(Err(Failure::new(Code::TooLarge, message))));
+    }
     let Some(id) = parent_id else { return Ok(None) };
     // A question may follow one whose answer an import or a deletion has left out.
     let query = sqlx::query_as(

@@ -1,11 +1,11 @@
 //! Storing whole chats, from an import or a fork.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::{Store, changes, files, mending, rows, storage_failure, terms};
-use crate::chat::{Conversation, Failure, Summary};
+use crate::chat::{Conversation, Failure, Part, Summary};
 
 const MESSAGES_PER_STATEMENT: usize = 50;
 const IDS_PER_STATEMENT: usize = 500;
@@ -42,6 +42,13 @@ impl Store {
     pub async fn message_ids(&self, chat: &str) -> Result<HashSet<String>, Failure> {
         let query = sqlx::query_scalar("SELECT id FROM messages WHERE conversation_id = $1").bind(chat);
         query.fetch_all(&self.pool).await.map(HashSet::from_iter).map_err(storage_failure)
+    }
+
+    /// Of a chat's messages, also the deleted ones.
+    pub async fn parts_by_id(&self, chat: &str) -> Result<HashMap<String, Vec<Part>>, Failure> {
+        let query = sqlx::query_as::<_, (String, String)>("SELECT id, parts FROM messages WHERE conversation_id = $1");
+        let found = query.bind(chat).fetch_all(&self.pool).await.map_err(storage_failure)?;
+        found.into_iter().map(|(id, parts)| Ok((id, rows::from_json(&parts).map_err(storage_failure)?))).collect()
     }
 
     /// Whether another user has a chat, message or file with any of these ids.

@@ -6,10 +6,13 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, AnyConnection, FromRow};
 
 use super::{Store, now_ms, rows, storage_failure};
-use crate::chat::{Code, Failure, FileInfo};
+use crate::chat::{Code, Failure, FileInfo, is_temporary};
 
 /// How long a file waits in a draft.
 pub const UNSENT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// Of one user. They are in the server's memory.
+const MAX_TEMPORARY_BYTES: i64 = 200_000_000;
 
 pub struct StoredFile {
     pub info: FileInfo,
@@ -38,6 +41,7 @@ impl Store {
         conversation_id: Option<String>,
     ) -> Result<FileInfo, Failure> {
         let StoredFile { info, media_type, data, text } = file;
+        let (owner, bytes) = (user.to_owned(), (data.len() + text.len()) as i64);
         let insert = sqlx::query(
             "INSERT INTO files (id, user_id, created_at, info, media_type, extracted, data)
             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
@@ -52,16 +56,19 @@ impl Store {
         self.holding_for(user, &info.id)
             .await?
             .writer
-            .write(|connection| {
+            .write(move |connection| {
                 Box::pin(async move {
+                    if is_temporary(&info.id) && bytes_of(connection, &owner).await? + bytes > MAX_TEMPORARY_BYTES {
+                        return Ok(Err(no_room()));
+                    }
                     insert.execute(&mut *connection).await?;
                     if let Some(conversation_id) = conversation_id {
                         link(connection, &conversation_id, &info.id).await?;
                     }
-                    Ok(info)
+                    Ok(Ok(info))
                 })
             })
-            .await
+            .await?
     }
 
     /// One that is in a chat stays.
@@ -145,4 +152,17 @@ pub(super) async fn delete_unnamed(connection: &mut AnyConnection, conversation_
         sqlx::query(unsent!("DELETE", "id = $1")).bind(id).execute(&mut *connection).await?;
     }
     Ok(())
+}
+
+async fn bytes_of(connection: &mut AnyConnection, user: &str) -> sqlx::Result<i64> {
+    let sum = "SELECT COALESCE(SUM(length(data) + length(extracted)), 0) FROM files WHERE user_id = $1";
+    sqlx::query_scalar(sum).bind(user).fetch_one(connection).await
+}
+
+fn no_room() -> Failure {
+    let limit = MAX_TEMPORARY_BYTES / 1_000_000;
+    Failure::new(
+        Code::TooLarge,
+        format!("Your temporary chats may hold {limit} MB of files. Use a stored chat for more."),
+    )
 }

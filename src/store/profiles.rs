@@ -4,6 +4,9 @@ use super::{Store, rows, storage_failure};
 use crate::chat::history::{MAX_NAME_CHARS, Preset, Profile};
 use crate::chat::{Code, Failure, Options, one_line};
 
+/// Of one user. They are all read at once.
+const MAX_PRESETS_BYTES: i64 = 2 << 20;
+
 impl Store {
     pub async fn profile(&self, user: &str) -> Result<Profile, Failure> {
         let query = sqlx::query("SELECT name, setup FROM presets WHERE user_id = $1 ORDER BY name").bind(user);
@@ -28,10 +31,15 @@ impl Store {
     /// In place of one with the same name.
     pub async fn save_preset(&self, user: &str, preset: &Preset) -> Result<(), Failure> {
         let insert = sqlx::query(
-            "INSERT INTO presets (user_id, name, setup) VALUES ($1, $2, $3)
+            "INSERT INTO presets (user_id, name, setup) SELECT $1, $2, $3 WHERE $4 >= octet_length($3) +
+                (SELECT COALESCE(SUM(octet_length(name) + octet_length(setup)), 0) FROM presets WHERE user_id = $1 AND name <> $2)
             ON CONFLICT (user_id, name) DO UPDATE SET setup = excluded.setup",
         );
-        self.execute(with_preset(insert.bind(user.to_owned()), preset)?).await
+        if self.count_changed(with_preset(insert.bind(user.to_owned()), preset)?.bind(MAX_PRESETS_BYTES)).await? == 0 {
+            let message = format!("Your presets would be over {} MiB together. Delete some.", MAX_PRESETS_BYTES >> 20);
+            return Err(Failure::new(Code::TooLarge, message));
+        }
+        Ok(())
     }
 
     pub async fn delete_preset(&self, user: &str, name: &str) -> Result<(), Failure> {

@@ -6,7 +6,6 @@ use super::MAX_CHAT_BYTES;
 use crate::chat::{Conversation, Message, Part};
 
 const MAX_MESSAGES: usize = 100_000;
-const MAX_VERSIONS: usize = 1000;
 /// Each result is matched with its call by a search. One of our own answers has up to 800, in three states each.
 pub const MAX_CALLS: usize = 2500;
 
@@ -24,13 +23,18 @@ pub fn check_size(messages: usize, copied_bytes: usize) -> Result<(), String> {
 pub fn check_shape(chat: &Conversation) -> Result<(), String> {
     let mut versions = HashMap::<_, usize>::new();
     chat.messages.iter().for_each(|message| *versions.entry(&message.parent_id).or_default() += 1);
-    // Each version's view lists all the others.
-    if versions.values().map(|count| count * (count - 1)).sum::<usize>() > MAX_VERSIONS * (MAX_VERSIONS - 1) {
+    if versions.values().map(|count| count * (count - 1)).sum::<usize>()
+        > Message::MAX_VERSIONS * (Message::MAX_VERSIONS - 1)
+    {
         return Err("its messages have too many versions".into());
     }
     let calls = |message: &Message| message.parts.iter().filter(|part| matches!(part, Part::ToolCall(_))).count();
     if chat.messages.iter().any(|message| calls(message) > MAX_CALLS) {
         return Err(format!("one of its answers has over {MAX_CALLS} tool calls"));
+    }
+    // One of our own that was cut at the limit has a few more, which end its calls.
+    if chat.messages.iter().any(|message| message.parts.len() > 2 * Message::MAX_PARTS) {
+        return Err("one of its messages has too many parts".into());
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use super::draft::{Attachment, Content, first};
 use super::elements::{Element, Elements};
 use super::package::Package;
 use super::tree::derived_id;
-use super::{archive, bounds, formats, tree};
+use super::{archive, bounds, edits, formats, tree};
 use crate::chat::history::{ImportReport, Profile};
 use crate::chat::team::Rules;
 use crate::chat::{Code, Conversation, Failure, FileInfo, Part, one_line};
@@ -195,14 +195,20 @@ impl Import {
         } else {
             Err("it has no messages in a form that Brooklet knows".into())
         };
-        Ok(chat
-            .and_then(|chat| match self.rules.keeps_from(now_ms()) {
-                Some(oldest) if chat.summary.updated_at < oldest => {
-                    Err("it is older than chats are kept on this server".into())
-                }
-                _ => bounds::check_shape(&chat).map(|()| chat),
-            })
-            .map(|chat| self.batch.push(chat)))
+        let checked = chat.and_then(|chat| match self.rules.keeps_from(now_ms()) {
+            Some(oldest) if chat.summary.updated_at < oldest => {
+                Err("it is older than chats are kept on this server".into())
+            }
+            _ => bounds::check_shape(&chat).map(|()| chat),
+        });
+        let mut chat = match checked {
+            Ok(chat) => chat,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let stored = self.runtime.block_on(self.store.parts_by_id(&chat.summary.id))?;
+        edits::keep_both(&mut chat, stored);
+        self.batch.push(chat);
+        Ok(Ok(()))
     }
 
     /// A chat from our own archive keeps its ids, unless another user here has any.

@@ -3,6 +3,7 @@
 mod archive;
 mod bounds;
 mod draft;
+mod edits;
 mod elements;
 mod formats;
 mod import;
@@ -14,4 +15,3 @@ pub use archive::{archive_name, export};
 pub use elements::{MAX_CHAT_BYTES, MAX_DEPTH, MAX_VALUES};
 pub use import::{Import, SCRATCH_PREFIX};
 pub use markdown::markdown;
-pub use package::MAX_UNPACKED_BYTES;

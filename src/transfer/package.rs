@@ -44,13 +44,13 @@ impl Package {
         Ok(Self { zip, by_name, entries })
     }
 
-    /// No more than the ZIP says it has.
+    /// No more than the ZIP says it has, and one byte to reach its end, where the checksum is compared.
     pub fn read(&mut self, entry: &Entry) -> Result<impl Read + use<'_>> {
         Ok(self
             .zip
             .by_index(entry.index)
             .with_context(|| format!("{} cannot be unpacked", entry.name))?
-            .take(entry.bytes))
+            .take(entry.bytes + 1))
     }
 
     /// The file whose name is this id, with or without more after it: `file-1.dat`, `file-1-photo.png`.

@@ -13,6 +13,8 @@ use crate::chat::{
 };
 use crate::store::now_ms;
 
+const NOTE_END: &str = " was not imported]";
+
 /// The same words always give the same id, which is how a second import finds what the first has added.
 pub fn derived_id(words: &[&str]) -> String {
     let hash =
@@ -22,7 +24,11 @@ pub fn derived_id(words: &[&str]) -> String {
 
 /// Stands where a file was.
 pub fn missing(name: &str) -> Part {
-    Part::Text(format!("[{name} was not imported]"))
+    Part::Text(format!("[{name}{NOTE_END}"))
+}
+
+pub fn is_note(line: &str) -> bool {
+    line.starts_with('[') && line.ends_with(NOTE_END)
 }
 
 /// One message to be: a question, or the nodes of an answer.

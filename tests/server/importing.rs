@@ -268,6 +268,15 @@ async fn a_later_export_adds_its_new_messages_and_blanks_nothing() {
 }
 
 #[tokio::test]
+async fn a_message_that_was_rewritten_in_the_other_app_keeps_both_its_texts() {
+    let app = app().await;
+    for (answer, field) in [("Blue", "imported"), ("Red", "updated"), ("Red", "unchanged"), ("Yellow", "updated")] {
+        assert_eq!(app.import(thread(&["Q", answer])).await[field], 1, "{answer}");
+    }
+    assert_eq!(outline(&chats(&app).await[0]), ["- u: Q", "0 a: Blue *", "0 a: Red", "0 a: Yellow"]);
+}
+
+#[tokio::test]
 async fn an_imported_chat_with_gaps_can_be_carried_on() {
     let app = app().await;
     let turns = [("assistant", "Welcome"), ("human", "One"), ("assistant", ""), ("human", "Two")];
@@ -418,6 +427,19 @@ async fn a_zip_that_would_unpack_past_the_limit_is_refused_unread() {
     let headers: Vec<_> = (0..bomb.len()).filter(|&at| bomb[at..].starts_with(b"PK\x01\x02")).collect();
     headers.into_iter().for_each(|at| bomb[at + 24..at + 28].copy_from_slice(&4_000_000_000_u32.to_le_bytes()));
     assert_eq!(app().await.import(bomb).await["error"], "the ZIP unpacks to over 50 GB");
+}
+
+#[tokio::test]
+async fn a_file_in_a_zip_that_fails_its_checksum_counts_as_missing() {
+    let image = json!({ "content_type": "image_asset_pointer", "asset_pointer": "file-service://file-1" });
+    let content = json!({ "content": { "content_type": "multimodal_text", "parts": [image, "Look"] } });
+    let chats = json!([chatgpt("c", &[("u", ROOT, "user", content)])]).to_string();
+    for (change, missing) in [(0, 0), (1, 1)] {
+        let mut zip = samples::zip(&[("conversations.json", chats.as_bytes()), ("file-1.png", &samples::png())]);
+        let checksum = zip.array_windows().rposition(|bytes| bytes == b"PK\x01\x02").unwrap() + 16;
+        zip[checksum] ^= change;
+        assert_eq!(app().await.import(zip).await["missing_files"], missing);
+    }
 }
 
 fn thread(texts: &[&str]) -> String {

@@ -1,8 +1,10 @@
 //! Bad and oversized input gets a clear refusal, and nothing is stored or lost.
 
+use brooklet::chat::{Code, Message};
 use brooklet::generation::MAX_ANSWER_BYTES;
 use brooklet::http::MAX_BODY_BYTES;
 use brooklet::providers::MAX_EVENT_BYTES;
+use brooklet::store::{StoredFile, new_id};
 use reqwest::Method;
 use serde_json::json;
 
@@ -59,4 +61,52 @@ async fn an_endless_event_or_answer_is_cut_and_the_text_before_is_kept() {
     assert_eq!(events.until("error").await["code"], "too_large");
     assert_eq!(events.text().len(), MAX_ANSWER_BYTES);
     call.closed().await;
+}
+
+#[tokio::test]
+async fn an_answer_of_endless_parts_or_reasoning_data_is_cut() {
+    let app = App::start().await;
+    let (mut events, mut call) = app.ask(hello()).await;
+    (0..Message::MAX_PARTS).for_each(|_| _ = call.delta(json!({ "reasoning_content": "r", "content": "t" })));
+    assert_eq!(events.until("error").await["code"], "too_large");
+    assert_eq!(events.text().len(), Message::MAX_PARTS / 2);
+
+    let (mut events, mut call) = app.ask(hello()).await;
+    call.text("Kept");
+    (0..17).for_each(|_| _ = call.delta(json!({ "reasoning_details": [{ "data": "x".repeat(1 << 20) }] })));
+    assert_eq!(events.until("error").await["code"], "too_large");
+    assert_eq!(app.ended(&events.start).await, ["failed", "Kept"]);
+}
+
+#[tokio::test]
+async fn presets_and_temporary_files_are_taken_up_to_their_limits() {
+    let app = App::start().await;
+    let preset = |name| json!({ "name": name, "setup": { "model": "x".repeat(1_000_000) } });
+    for (name, status) in [("a", 204), ("b", 204), ("c", 413), ("b", 204)] {
+        assert_eq!(app.post("/api/presets", preset(name)).await.status(), status, "{name}");
+    }
+
+    let store = &app.server.app.store;
+    let mut info = store.file_info("owner", &app.attach("a.txt", "a").await).await.unwrap();
+    for (is_temporary, is_taken) in [(true, true), (true, true), (true, false), (false, true)] {
+        info.id = new_id(is_temporary);
+        let (media_type, text, data) =
+            (String::new(), String::new(), vec![0; if is_temporary { 100_000_000 } else { 1 }]);
+        let added = store.add_file("owner", StoredFile { info: info.clone(), media_type, data, text }, None).await;
+        assert_eq!(added.err().map(|refusal| refusal.code), (!is_taken).then_some(Code::TooLarge));
+    }
+}
+
+#[tokio::test]
+async fn a_message_has_at_most_so_many_versions() {
+    let app = App::start().await;
+    let question = json!({ "uuid": "q", "sender": "human", "text": "Q" });
+    let answer =
+        |id: usize| json!({ "uuid": id.to_string(), "parent_message_uuid": "q", "sender": "assistant", "text": "A" });
+    let messages: Vec<_> = [question].into_iter().chain((1..Message::MAX_VERSIONS).map(answer)).collect();
+    assert_eq!(app.import(json!([{ "uuid": "c", "chat_messages": messages }]).to_string()).await["imported"], 1);
+    let last = app.json("/api/conversations").await["conversations"][0]["current_id"].take();
+    let path = format!("/api/messages/{}/regenerate", last.as_str().unwrap());
+    assert_eq!(app.post(&path, json!({})).await.status(), 200);
+    assert_eq!(app.post(&path, json!({})).await.status(), 413);
 }

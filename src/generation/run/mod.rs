@@ -233,6 +233,10 @@ impl<'a> Run<'a> {
     fn record_outputs(&mut self) -> Result<(), Failure> {
         for output in self.outputs.drain(..) {
             self.tally.add_output(&output)?;
+            if self.answer.message().parts.len() >= Message::MAX_PARTS {
+                let message = format!("The answer was cut at its limit of {} parts. Ask for less.", Message::MAX_PARTS);
+                return Err(Failure::new(Code::TooLarge, message));
+            }
             match output {
                 Output::Text(text) => {
                     self.round_has_text |= !text.trim().is_empty();
