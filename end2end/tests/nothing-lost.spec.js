@@ -124,6 +124,43 @@ test('a message whose sending failed is kept, and is never sent twice', async ({
   await expect(chat.questions).toHaveText(['Only once']);
 });
 
+test('a message that was stored but answered with an error is not sent twice', async ({ chat, page, allowErrors }) => {
+  allowErrors(/status of 503/);
+  const error = { code: 'storage_failed', message: 'The database failed.', retryable: true };
+  const fail = async (route) => {
+    await route.fetch();
+    await route.fulfill({ status: 503, json: { error } });
+  };
+  await page.route('**/send', fail, { times: 1 });
+  await chat.send('Only once');
+  await expect(chat.box).toHaveValue('Only once');
+  await chat.box.press('Enter');
+  (await chat.provider.call()).text('Hi').finish();
+  await chat.is('complete');
+  expect(chat.provider.calls).toHaveLength(1);
+});
+
+test('a change that could not be fetched is fetched again', async ({ chat, page, server, allowErrors }) => {
+  allowErrors(NETWORK_ERROR);
+  await chat.exchange('Hello', 'Hi');
+  const [reads, failed] = [/\/sidebar|\/branch/, new Set()];
+  await page.route(reads, (route) => failed.add(route.request().url()) && route.abort());
+  await server.api(`/conversations/${page.url().split('/').pop()}`, { title: 'Renamed' }, 'PATCH');
+  await expect.poll(() => failed.size).toBe(2);
+  await page.unroute(reads);
+  await expect(page.locator('.chats a')).toHaveText(['Renamed']);
+  await expect(page).toHaveTitle(/Renamed/);
+});
+
+test('a draft is not shown to the next one who signs in', async ({ chat, page, server }) => {
+  await chat.box.fill('A secret');
+  const token = (await (await server.api('/team/invitations', {})).json()).secret.split('#')[1];
+  await page.request.post(`${server.url}/api/join`, { data: { token, name: 'guest', password: 'correct horse' } });
+  await page.goto(server.url);
+  await chat.ready();
+  await expect(chat.box).toHaveValue('');
+});
+
 test('text typed before hydration is kept', async ({ chat, page }) => {
   const wasm = new Promise((resolve) => page.route('**/*.wasm', resolve));
   await page.reload({ waitUntil: 'commit' });

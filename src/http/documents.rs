@@ -96,7 +96,16 @@ async fn chat(
     let sidebar = ui::parts::sidebar(Words::of(preferences.language), &shelves, id.unwrap_or_default());
     let (has_chats, is_owner, has_temporary) =
         (!shelves.is_empty(), account.is_owner(), !app.generations.has_replicas());
-    Ok(Page::Chat(Box::new(ChatData { sidebar, has_chats, is_owner, has_temporary, version, branch, catalog })))
+    Ok(Page::Chat(Box::new(ChatData {
+        sidebar,
+        has_chats,
+        user: account.id,
+        is_owner,
+        has_temporary,
+        version,
+        branch,
+        catalog,
+    })))
 }
 
 pub fn preferences(headers: &HeaderMap) -> Preferences {

@@ -65,6 +65,7 @@ pub struct ChatData {
     pub sidebar: String,
     #[serde(skip)]
     pub has_chats: bool,
+    pub user: String,
     pub is_owner: bool,
     /// Whether a chat can be temporary.
     pub has_temporary: bool,

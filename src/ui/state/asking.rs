@@ -52,7 +52,7 @@ impl Session {
             }
             let page = feed::page_id();
             let result = retrying(|| api::send(&page, &request)).await;
-            UNCONFIRMED.set(matches!(result, Err(api::Error::Network)).then(|| request.clone()));
+            UNCONFIRMED.set(result.is_err().then(|| request.clone()));
             result
         };
         let shown = files.first().filter(|_| message.trim().is_empty()).map_or(message, |file| file.name.clone());

@@ -1,11 +1,16 @@
 //! Unsent text, choices and files, kept for each chat. `None` is the new chat.
 
+use std::sync::OnceLock;
+
 use crate::chat::json;
 use crate::chat::{FileInfo, Setup, is_temporary};
 use crate::ui::browser::Storage;
 
+/// Set in the browser. A sign-in can end without a word, and its drafts are not for the next one to read.
+pub static USER: OnceLock<String> = OnceLock::new();
+
 fn key(kind: &str, chat: Option<&str>) -> String {
-    format!("brooklet.{kind}.{}", chat.unwrap_or("new"))
+    format!("brooklet.{kind}.{}.{}", USER.get().map_or("", String::as_str), chat.unwrap_or("new"))
 }
 
 /// A temporary chat leaves nothing on this disk either.

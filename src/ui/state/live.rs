@@ -12,6 +12,7 @@ use crate::ui::{api, browser};
 
 const LIST: &str = ".sidebar .chats";
 const RETRY_MS: u32 = 100;
+const OFFLINE_RETRY_MS: u32 = 2000;
 
 thread_local! {
     static PAGES: Cell<u32> = const { Cell::new(1) };
@@ -43,6 +44,13 @@ impl Session {
         spawn_local(async move {
             let html = api::part(&format!("sidebar?pages={}", PAGES.get())).await;
             self.reload_if_outdated();
+            // The feed will not tell of this change again.
+            if html == Err(api::Error::Network) {
+                TimeoutFuture::new(OFFLINE_RETRY_MS).await;
+                if LISTS.with_borrow(|(count, _)| *count == number) {
+                    self.refresh_list();
+                }
+            }
             LISTS.with_borrow_mut(|(count, shown)| {
                 if let Some(html) = html.ok().filter(|html| *count == number && html != shown) {
                     browser::replace_html(LIST, &html);
@@ -75,6 +83,10 @@ impl Session {
                     _ if !is_open() || end() != Some(before) => continue,
                     Ok(branch) => self.graft(branch),
                     Err(api::Error::Refused(failure)) if failure.code == Code::NotFound => self.open(None, None),
+                    Err(api::Error::Network) => {
+                        TimeoutFuture::new(OFFLINE_RETRY_MS).await;
+                        continue;
+                    }
                     Err(_) => {}
                 }
                 return;

@@ -59,7 +59,7 @@ pub struct Texts {
     pub model: &'static str,
     pub tools: &'static str,
     /// The labels of built-in tools, by name.
-    pub tool_labels: [(&'static str, &'static str); 2],
+    pub tool_labels: &'static [(&'static str, &'static str)],
     pub servers: &'static str,
     pub servers_hint: &'static str,
     /// In the order of `ServerState`.

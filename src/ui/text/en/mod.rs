@@ -67,7 +67,7 @@ pub const TEXTS: Texts = Texts {
     stop: "Stop",
     model: "Model",
     tools: "Tools",
-    tool_labels: [("calculate", "Calculator"), ("current_time", "Clock")],
+    tool_labels: &[("calculate", "Calculator"), ("current_time", "Clock")],
     servers: "MCP",
     servers_hint: "These apply to this chat. You are asked before each call.",
     server_states: ["Starting…", "Ready", "Slow to answer", "Down, retrying"],

@@ -106,7 +106,7 @@ pub const TEXTS: Texts = Texts {
     stop: "중지",
     model: "모델",
     tools: "도구",
-    tool_labels: [("calculate", "계산기"), ("current_time", "시계")],
+    tool_labels: &[("calculate", "계산기"), ("current_time", "시계")],
     servers: "MCP",
     servers_hint: "이 대화에 적용됩니다. 호출하기 전에 매번 확인합니다.",
     server_states: ["시작하는 중…", "준비됨", "응답이 느림", "중단됨, 다시 시도하는 중"],
