@@ -83,6 +83,6 @@ impl Failure {
     }
 
     pub fn not_found(what: &str) -> Self {
-        Self::new(Code::NotFound, format!("There is no such {what}. Check its id."))
+        Self::new(Code::NotFound, format!("There is no such {what}. It may have been deleted."))
     }
 }
