@@ -20,7 +20,7 @@ struct Saved {
     pieces: i64,
 }
 
-/// Appends the new text of all running answers, one transaction at a time.
+/// Appends the new text of all running answers, at intervals.
 pub(super) async fn save_continually(store: Store, mut registry: watch::Receiver<Registry>, now: Arc<Notify>) {
     let mut saved = HashMap::<String, Saved>::new();
     let mut ticks = tokio::time::interval(SAVE_INTERVAL);

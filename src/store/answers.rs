@@ -10,6 +10,8 @@ use crate::chat::{Code, Failure, Message, Part, Status, Summary, title_from};
 
 /// SQLite's time for numbered parameters grows with the square of their count.
 const PIECES_PER_STATEMENT: usize = 32;
+/// Bounds how long an answer that begins or ends waits for the writer.
+const PIECES_PER_TRANSACTION: usize = 8 * PIECES_PER_STATEMENT;
 
 /// What begins an answer, or several side by side. Its messages come with their ids; the store finds the question's parent.
 pub struct Turn {
@@ -68,9 +70,13 @@ impl Store {
         read.await.map_err(storage_failure)
     }
 
-    /// Saves all the pieces in one transaction. A piece may be sent again, longer, after a failure.
-    pub async fn append(&self, pieces: Vec<Piece>) -> Result<(), Failure> {
-        self.writer.write(|connection| Box::pin(async move { append(connection, &pieces).await })).await
+    /// A piece may be sent again, longer, after a failure.
+    pub async fn append(&self, mut pieces: Vec<Piece>) -> Result<(), Failure> {
+        while !pieces.is_empty() {
+            let some = pieces.split_off(pieces.len().saturating_sub(PIECES_PER_TRANSACTION));
+            self.writer.write(|connection| Box::pin(async move { append(connection, &some).await })).await?;
+        }
+        Ok(())
     }
 
     /// Without their parts. Those in deleted chats are among them.
