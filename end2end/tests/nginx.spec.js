@@ -84,7 +84,7 @@ test('a browser chats through the shipped config, over HTTP/2', async ({ nginx, 
   const chats = JSON.stringify([{ uuid: 'a', chat_messages: [{ sender: 'human', text: 'Q' }] }]).padEnd(35e6);
   await chat.button('Import and export').click();
   await chat.page
-    .getByLabel('Import', { exact: true })
+    .getByLabel('Choose a file')
     .setInputFiles({ name: 'a.json', mimeType: 'application/json', buffer: Buffer.from(chats) });
   await expect(chat.page.locator('.report')).toContainText('1 imported', { timeout: 20_000 });
 });

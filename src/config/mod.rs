@@ -26,7 +26,7 @@ use crate::store::Location;
 use crate::{builtin, tools};
 
 const MIN_SECRET_BYTES: usize = 32;
-/// What a core carries of slow answers before their text comes late. See docs/performance.md.
+/// A little under what a core carries of slow answers before their text comes late. See docs/performance.md.
 const ANSWERS_PER_CORE: usize = 1500;
 const PAGE_HOLD: Duration = Duration::from_secs(5 * 60);
 const STALLED_CLIENT: Duration = Duration::from_secs(60);
