@@ -13,9 +13,7 @@ use sqlx::{ConnectOptions, Executor};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::harness::{
-    App, Client, Events, Home, KEY, Process, TOKEN, environment, hello, pause, refusal, reply, soon, until,
-};
+use crate::harness::{App, Client, Events, Home, KEY, TOKEN, hello, pause, soon, until};
 
 #[tokio::test]
 async fn metrics_count_endings_tokens_and_cost_and_are_closed_to_strangers() {
@@ -149,6 +147,8 @@ async fn the_doctor_names_each_part_that_fails_and_asks_no_model() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn on_a_full_disk_no_answer_is_called_complete_and_all_is_stored_once_there_is_room() {
+    use crate::harness::{Process, environment, refusal, reply};
+
     let home = Home::new().await;
     let mut command = Command::new("sh");
     command.args(["-c", "trap '' XFSZ; exec \"$0\"", env!("CARGO_BIN_EXE_brooklet")]).env_clear();

@@ -5,7 +5,8 @@
 use serde_json::{Value, json};
 
 use crate::allowances::{check_budget_holds, flood};
-use crate::harness::databases::{Redis, has_postgres, postgres_for, psql};
+use crate::harness::databases::{has_postgres, postgres_for, psql};
+use crate::harness::redis::Redis;
 use crate::harness::{
     Call, Client, Events, Home, McpServer, Process, chat_path, fragment, hello, pause, refusal, reply, until,
 };

@@ -1,11 +1,6 @@
-//! PostgreSQL and Redis. `scripts/with-postgres` starts the first, and the whole suite then runs on it.
-
-use std::process::Stdio;
+//! PostgreSQL. `scripts/with-postgres` starts it, and the whole suite then runs on it.
 
 use tempfile::TempDir;
-use tokio::process::{Child, Command};
-
-use super::until;
 
 /// The URL of a database of a data folder's own, which is made on first use. `None` if the tests run on SQLite.
 pub fn postgres_for(data: &TempDir) -> Option<String> {
@@ -38,31 +33,4 @@ pub fn dump(data: &TempDir) -> String {
     let rows = postgres_for(data).map(|url| std::process::Command::new("pg_dump").arg(url).output().unwrap());
     assert!(rows.as_ref().is_none_or(|rows| rows.status.success()));
     files.chain(rows.map(|rows| rows.stdout)).map(String::from_utf8_lossy_owned).collect()
-}
-
-pub struct Redis {
-    pub url: String,
-    folder: TempDir,
-    process: Option<Child>,
-}
-
-impl Redis {
-    pub async fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        let mut redis = Self { url: format!("redis+unix://{}/socket", folder.path().display()), folder, process: None };
-        redis.start().await;
-        redis
-    }
-
-    /// It comes up empty.
-    pub async fn start(&mut self) {
-        let (mut command, socket) = (Command::new("redis-server"), self.folder.path().join("socket"));
-        command.args(["--port", "0", "--save", "", "--unixsocket"]).arg(&socket).current_dir(&self.folder);
-        self.process = Some(command.stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap());
-        until(async || tokio::net::UnixStream::connect(&socket).await.is_ok()).await;
-    }
-
-    pub async fn kill(&mut self) {
-        self.process.take().unwrap().kill().await.unwrap();
-    }
 }

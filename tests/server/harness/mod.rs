@@ -5,6 +5,8 @@ mod mcp;
 mod people;
 mod process;
 mod provider;
+#[cfg(unix)]
+pub mod redis;
 pub mod samples;
 
 use std::ops::Deref;
