@@ -123,6 +123,7 @@ impl Config {
             stalled_client: STALLED_CLIENT,
             idle_client: IDLE_CLIENT,
         };
+        providers::check_prices(&config.providers.models, &config.endpoints)?;
         ensure!(
             config.auth == Auth::Link || config.addr.ip().is_loopback(),
             "BROOKLET_AUTH=none would let anyone who reaches {} use your keys. Remove it, or set BROOKLET_ADDR to 127.0.0.1:{}",
@@ -256,6 +257,13 @@ mod tests {
             ("[models.gpt-5]", "", "", "gpt-5: name a model with its connection"),
             ("[models.'groq:a']\ncontxt = 1", "", "", "groq:a: unknown field `contxt`"),
             ("[models.'groq:a']\nprice = { input = -1, output = 1 }", "", "", "0 or more"),
+            ("[models.'anthropic:a']\nprice = { input = 3, output = 15 }", "", "", "anthropic:a needs `cache_read`"),
+            (
+                "[models.'openai:a']\nprice = { input = 3, output = 9, cache_read = 1 }",
+                "OPENAI_API_KEY",
+                "k",
+                "`cache_write`",
+            ),
             ("[mcp_servers.a]\ncomand = 'x'", "", "", "MCP server `a`: unknown key `comand`"),
             ("[mcp_servers.a]\nargs = ['x']", "", "", "either a `command` or a `url`"),
             ("[mcp_servers.a]\ncommand = 'x'\nenv = 'hunter2'", "", "", "`env` and `headers` tables"),

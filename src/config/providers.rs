@@ -56,3 +56,18 @@ pub fn models(table: toml::Value) -> Result<BTreeMap<ModelName, Facts>> {
     };
     table.iter().map(model).collect()
 }
+
+/// Hosted providers bill cached tokens at rates that differ from model to model, so no guess would be right.
+pub fn check_prices(models: &BTreeMap<ModelName, Facts>, endpoints: &[Endpoint]) -> Result<()> {
+    for (ModelName { connection, model }, facts) in models {
+        let configured = endpoints.iter().find(|endpoint| endpoint.id == *connection);
+        let preset = configured.map(|endpoint| endpoint.preset).or(Preset::named(connection));
+        let has_gap = |price: Price| price.input > 0.0 && price.cache_read.and(price.cache_write).is_none();
+        ensure!(
+            preset.is_none_or(|preset| preset.local) || !facts.price.is_some_and(has_gap),
+            "the price of {connection}:{model} needs `cache_read` and `cache_write` too. \
+            Where the provider names no such rate, give that of input"
+        );
+    }
+    Ok(())
+}
