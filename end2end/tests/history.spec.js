@@ -109,6 +109,38 @@ test('the list goes by month, and shows the open chat unless its folder is close
   await expect(open).toBeHidden();
 });
 
+test('a title that is typed is saved by any button of its dialog, and given up by Esc', async ({ chat, page }) => {
+  await chat.exchange('First', 'A');
+  const rename = async (title) => {
+    await manage(chat);
+    await page.getByLabel('Title').fill(title);
+  };
+  await rename('Given up');
+  await page.keyboard.press('Escape');
+  await manage(chat);
+  await expect(page.getByLabel('Title')).toHaveValue('First');
+  await page.getByLabel('Title').fill('Shared');
+  await chat.button('Create a link').click();
+  await expect(sheet(chat).getByRole('link', { name: 'Shared' })).toBeVisible();
+  await page.keyboard.press('Escape');
+  await rename('Kept');
+  await chat.button('Pin').click();
+  await expect(page.getByRole('heading', { name: 'Pinned' })).toBeVisible();
+  await expect(list(chat)).toHaveText(['Kept']);
+});
+
+test.describe('in Seoul', () => {
+  test.use({ timezoneId: 'Asia/Seoul' });
+
+  test('dates are local', async ({ chat, page, server }) => {
+    await expect.poll(() => page.evaluate(() => document.cookie)).toContain('Asia/Seoul');
+    await server.api('/import', [{ ...exported('Eve', ['Q', 'A']), updated_at: '2024-12-31T16:00:00Z' }]);
+    await expect(page.locator('.sidebar h2')).toHaveText(['January 2025']);
+    await chat.button('Search chats').click();
+    await expect(hits(chat)).toContainText('2025-01-01');
+  });
+});
+
 test('a prompt that is deleted in mid-answer stops it, and can be brought back', async ({ chat }) => {
   const call = (await chat.ask('Oops')).text('Half');
   await expect(chat.text).toHaveText('Half');

@@ -220,10 +220,36 @@ test('an admin shares a preset, and keeps links to members', async ({ chat, page
 
   await open(page, `${server.url}/team`);
   await page.getByLabel('Shared links open only').check();
-  page.once('dialog', (dialog) => dialog.accept());
   await press(card(page, 'For everyone'), 'Save');
   await expect(page.getByRole('alert')).toHaveText('Saved.');
   expect((await (await server.api('/team')).json()).rules).toEqual({ links_for_members: true, keep_days: null });
+});
+
+test('an edit outlasts another form’s call, and a rule that deletes asks first', async ({ chat: _, page, server }) => {
+  await open(page, `${server.url}/team`);
+  const days = page.locator('[name=keep_days]');
+  await days.fill('30');
+  await page.locator('[name=label]').fill('A colleague');
+  await page.keyboard.press('Enter');
+  await expect(card(page, 'Invitations').getByRole('listitem')).toContainText('A colleague');
+  await expect(page.locator('[name=label]')).toHaveValue('');
+  await expect(days).toHaveValue('30');
+
+  const questions = [];
+  page.on('dialog', (dialog) => (questions.push(dialog.message()) === 1 ? dialog.dismiss() : dialog.accept()));
+  await press(card(page, 'For everyone'), 'Save');
+  expect((await (await server.api('/team')).json()).rules.keep_days).toBe(null);
+  await press(card(page, 'For everyone'), 'Save');
+  await expect(page.getByRole('alert')).toHaveText('Saved.');
+  expect(questions).toHaveLength(2);
+  expect((await (await server.api('/team')).json()).rules.keep_days).toBe(30);
+});
+
+test('a link that is spent says so before anything is typed', async ({ visitor, server }) => {
+  for (const path of ['join', 'reset-password']) {
+    await open(visitor, `${server.url}/${path}#spent`);
+    await expect(visitor.getByRole('alert')).toContainText('has been used');
+  }
 });
 
 for (const [look, options] of Object.entries({ ...LOOKS, korean: { locale: 'ko-KR' } })) {

@@ -23,7 +23,12 @@ const GUESSES_FOR_A_NAME: u32 = 50;
 const GUESSES_FROM_AN_ADDRESS: u32 = 200;
 
 pub async fn by_link(store: &Store, secret: &str) -> Result<String, Failure> {
-    store.spend(Kind::Link, secret, now_ms()).await?.ok_or_else(|| spent("Run `brooklet link` for another."))
+    store.spend(Kind::Link, secret, now_ms()).await?.ok_or_else(|| spent(Kind::Link))
+}
+
+/// Whether a link can still be used. This does not use it.
+pub async fn check_link(store: &Store, kind: Kind, secret: &str) -> Result<(), Failure> {
+    store.holder(kind, secret, now_ms()).await?.map(drop).ok_or_else(|| spent(kind))
 }
 
 pub async fn by_password(store: &Store, name: &str, password: &str, client: IpAddr) -> Result<String, Failure> {
@@ -51,9 +56,9 @@ pub async fn by_password(store: &Store, name: &str, password: &str, client: IpAd
 }
 
 pub async fn by_invitation(store: &Store, secret: &str, name: &str, password: &str) -> Result<String, Failure> {
-    let (name, spent) = (tidy_name(name), || spent("Ask an admin for another."));
     // Before the hash, which is work that a stranger must not be able to order.
-    store.holder(Kind::Invitation, secret, now_ms()).await?.ok_or_else(spent)?;
+    check_link(store, Kind::Invitation, secret).await?;
+    let name = tidy_name(name);
     // Only the identity provider gives names with an `@`, so nobody can take a colleague's address.
     if name.is_empty()
         || name.chars().count() > MAX_NAME_CHARS
@@ -62,14 +67,13 @@ pub async fn by_invitation(store: &Store, secret: &str, name: &str, password: &s
         let message = format!("A name has up to {MAX_NAME_CHARS} letters, digits, spaces and . - _ '. Choose another.");
         return Err(Failure::new(Code::BadRequest, message));
     }
-    store.join(secret, name, passwords::hash(password).await?, now_ms()).await?.ok_or_else(spent)
+    store.join(secret, name, passwords::hash(password).await?, now_ms()).await?.ok_or_else(|| spent(Kind::Invitation))
 }
 
 pub async fn by_reset(store: &Store, secret: &str, password: &str) -> Result<String, Failure> {
-    let spent = || spent("Ask the operator for another.");
-    store.holder(Kind::Reset, secret, now_ms()).await?.ok_or_else(spent)?;
+    check_link(store, Kind::Reset, secret).await?;
     let hash = passwords::hash(password).await?;
-    let user = store.spend(Kind::Reset, secret, now_ms()).await?.ok_or_else(spent)?;
+    let user = store.spend(Kind::Reset, secret, now_ms()).await?.ok_or_else(|| spent(Kind::Reset))?;
     store.set_password(&user, Some(hash)).await.map(|()| user)
 }
 
@@ -131,6 +135,11 @@ fn tidy_name(name: &str) -> String {
     crate::chat::one_line(name, 4 * MAX_NAME_CHARS).nfkc().collect::<String>().to_lowercase()
 }
 
-fn spent(advice: &str) -> Failure {
+fn spent(kind: Kind) -> Failure {
+    let advice = match kind {
+        Kind::Invitation => "Ask an admin for another.",
+        Kind::Reset => "Ask the operator for another.",
+        _ => "Run `brooklet link` for another.",
+    };
     Failure::new(Code::LinkSpent, format!("This link has been used, or has expired. {advice}"))
 }

@@ -76,6 +76,18 @@ impl Conversation {
             .collect()
     }
 
+    /// The last `count` messages on the way to `id`, which has its rivals beside it while they are compared.
+    pub fn shown_until<'a>(&'a self, id: &'a str, count: usize) -> Vec<&'a Message> {
+        let mut path = self.path_to(id);
+        path.drain(..path.len().saturating_sub(count));
+        let rivals = if self.summary.comparing { self.rivals() } else { Vec::new() };
+        if rivals.iter().any(|rival| rival.id == id) {
+            path.pop();
+            path.extend(rivals);
+        }
+        path
+    }
+
     pub fn cost(&self) -> Cost {
         let mut cost = Cost::default();
         for outcome in self.messages.iter().filter_map(|message| message.outcome.as_ref()) {

@@ -44,7 +44,7 @@ async fn greet(server: &Server) -> Result<()> {
         return Ok(());
     }
     let mut lines = vec![format!("Brooklet is listening on {}, with its data in {place}.", config.addr)];
-    if server.app.generations.providers.all().is_empty() && config.builtin.source.is_none() {
+    if server.app.providers.all().is_empty() && config.builtin.source.is_none() {
         lines.push("No model is connected yet. The page lets you add one, with or without a key.".into());
     }
     lines.push(match config.auth {

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::{Answer, Generations};
+use crate::chat::api::Branch;
 use crate::chat::{Code, Conversation, Failure, Message, Status, Summary, is_temporary};
 use crate::store::{new_id, now_ms};
 
 impl Generations {
     /// Makes a branch through the message the current one. Picking one of several compared answers stops the others.
-    pub async fn select(&self, user: &str, id: &str, message_id: &str) -> Result<Conversation, Failure> {
-        let mut chat = self.conversation(user, id).await?;
+    pub async fn select(&self, user: &str, id: &str, message_id: &str) -> Result<Branch, Failure> {
+        let mut chat = self.store.outline(user, id).await?;
         let is_shown = chat.path_to(&chat.summary.current_id).iter().any(|message| message.id == message_id);
         let is_pick = chat.summary.comparing && chat.rivals().iter().any(|rival| rival.id == message_id);
         if is_shown && !is_pick {
-            return Ok(chat);
+            return self.current_branch(user, chat).await;
         }
         let leaf = chat.newest_leaf_under(message_id).ok_or_else(|| Failure::not_found("message"))?.to_owned();
         self.store.set_current(user, id, &leaf).await?;
@@ -25,7 +26,7 @@ impl Generations {
             self.stop_all(user, |answer| answer.id != leaf && rivals.iter().any(|rival| rival.id == answer.id)).await?;
         }
         (chat.summary.current_id, chat.summary.comparing) = (leaf, false);
-        Ok(chat)
+        self.current_branch(user, chat).await
     }
 
     /// A new chat with a copy of the branch that leads to a message; by default, the current one.

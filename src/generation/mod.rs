@@ -9,6 +9,7 @@ mod grants;
 mod launch;
 mod metrics;
 mod presence;
+mod reading;
 mod remote;
 mod run;
 mod saver;
@@ -36,7 +37,7 @@ pub use tally::MAX_ANSWER_BYTES;
 pub use viewer::Viewer;
 
 use crate::bus::{Bus, Signal};
-use crate::chat::{Code, Conversation, Failure, Reasoning, Role, Status};
+use crate::chat::{Code, Failure, Reasoning, Role};
 use crate::files::Reader;
 use crate::providers::{ModelName, Providers};
 use crate::store::Store;
@@ -73,9 +74,9 @@ pub struct Policy {
 }
 
 pub struct Generations {
-    pub providers: Arc<Providers>,
-    pub tools: Tools,
-    pub files: Reader,
+    providers: Arc<Providers>,
+    tools: Arc<Tools>,
+    files: Arc<Reader>,
     store: Store,
     policy: Policy,
     registry: watch::Sender<Registry>,
@@ -116,7 +117,7 @@ impl Generations {
         store: Store,
         bus: Option<Bus>,
         providers: Arc<Providers>,
-        (tools, files): (Tools, Reader),
+        (tools, files): (Arc<Tools>, Arc<Reader>),
         policy: Policy,
     ) -> Result<Arc<Self>, Failure> {
         let (registry, changes) = watch::channel(Registry::default());
@@ -143,15 +144,6 @@ impl Generations {
         })
     }
 
-    /// A conversation with its running answers as they stand now.
-    pub async fn conversation(&self, user: &str, id: &str) -> Result<Conversation, Failure> {
-        let mut conversation = self.store.conversation(user, id).await?;
-        for message in conversation.messages.iter_mut().filter(|message| message.status() == Status::Streaming) {
-            *message = self.answer(user, &message.id).await?.message().clone();
-        }
-        Ok(conversation)
-    }
-
     /// Returns once the provider's connection is closed and the answer is stored.
     pub async fn stop(&self, user: &str, id: &str) -> Result<Arc<Answer>, Failure> {
         let answer = self.answer(user, id).await?;
@@ -165,16 +157,6 @@ impl Generations {
         }
         answer.ended().await;
         Ok(())
-    }
-
-    /// Restarts the grace period of a conversation's answers, whose page is about to open.
-    pub fn expect_viewer(&self, conversation: &Conversation) {
-        for message in conversation.messages.iter().filter(|message| message.status() == Status::Streaming) {
-            match self.running(&message.id) {
-                Some(answer) => answer.presence.touch(),
-                None => self.tell_replicas(Signal::Hold { answer: message.id.clone(), page: None }),
-            }
-        }
     }
 
     /// Lets a page keep an answer going through a lost connection.

@@ -33,7 +33,7 @@ pub async fn catalog(
     Query(query): Query<CatalogQuery>,
 ) -> Result<Json<Catalog>, Failure> {
     let wait = if query.quick { QUICK_CATALOG_WAIT } else { CATALOG_WAIT };
-    app.generations.catalog(&account, app.generations.providers.refreshed(wait).await).await.map(Json)
+    app.generations.catalog(&account, app.providers.refreshed(wait).await).await.map(Json)
 }
 
 pub fn overview_of(app: &App) -> Overview {

@@ -5,17 +5,15 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
+use super::AppState;
 use super::access::User;
 use super::extract::{Body, Path, Query};
-use super::{App, AppState};
 use crate::chat::api::{Branch, SelectRequest};
 use crate::chat::history::{ChatChange, ConversationList, ListQuery};
-use crate::chat::{Conversation, Cost, Failure, MessageView, Summary};
+use crate::chat::{Cost, Failure, MessageView, Summary};
 use crate::store::now_ms;
 
 pub const LIST_PAGE: usize = 50;
-/// How many messages a page gets at a time.
-const BRANCH_PAGE: usize = 20;
 
 #[derive(Deserialize)]
 pub struct BranchQuery {
@@ -126,7 +124,7 @@ pub async fn restore_message(
 }
 
 pub async fn cost(State(app): AppState, User(user): User, Path(id): Path<String>) -> Result<Json<Cost>, Failure> {
-    Ok(Json(app.store.conversation(&user, &id).await?.cost()))
+    Ok(Json(app.store.outline(&user, &id).await?.cost()))
 }
 
 pub async fn branch(
@@ -135,11 +133,7 @@ pub async fn branch(
     Path(id): Path<String>,
     Query(query): Query<BranchQuery>,
 ) -> Result<Json<Branch>, Failure> {
-    let conversation = app.generations.conversation(&user, &id).await?;
-    Ok(Json(match query.until {
-        Some(until) => branch_until(&app, conversation, &until, BRANCH_PAGE),
-        None => current_branch(&app, conversation),
-    }))
+    app.generations.branch(&user, &id, query.until.as_deref()).await.map(Json)
 }
 
 pub async fn select(
@@ -148,25 +142,5 @@ pub async fn select(
     Path(id): Path<String>,
     Body(request): Body<SelectRequest>,
 ) -> Result<Json<Branch>, Failure> {
-    Ok(Json(current_branch(&app, app.generations.select(&user, &id, &request.message_id).await?)))
-}
-
-/// For a page, which will subscribe to what is running.
-pub fn current_branch(app: &App, conversation: Conversation) -> Branch {
-    app.generations.expect_viewer(&conversation);
-    let current_id = conversation.summary.current_id.clone();
-    branch_until(app, conversation, &current_id, BRANCH_PAGE)
-}
-
-/// The last `count` messages on the way to `id`.
-pub fn branch_until(app: &App, conversation: Conversation, id: &str, count: usize) -> Branch {
-    let mut path = conversation.path_to(id);
-    path.drain(..path.len().saturating_sub(count));
-    let rivals = if conversation.summary.comparing { conversation.rivals() } else { Vec::new() };
-    if rivals.iter().any(|rival| rival.id == id) {
-        path.pop();
-        path.extend(rivals);
-    }
-    let messages = conversation.views(path, app.config.answers.reasoning);
-    Branch { cost: conversation.cost(), summary: conversation.summary, messages }
+    app.generations.select(&user, &id, &request.message_id).await.map(Json)
 }

@@ -12,14 +12,14 @@ use leptos_axum::ResponseOptions;
 
 use super::access::{Member, Owner};
 use super::extract::{Path, cookie, text};
-use super::{App, AppState, assets, connections, conversations, parts, refusal};
+use super::{App, AppState, assets, connections, parts, refusal};
 use crate::chat::{Code, Failure};
 use crate::providers::Connection;
-use crate::ui::parts::Words;
+use crate::ui::parts::{Locale, Words};
 use crate::ui::{self, Boot, ChatData, Page, Preferences};
 
 pub async fn new_chat(State(app): AppState, user: Result<Member, Failure>, request: Request) -> Response {
-    match chat(&app, user, None, preferences(request.headers())).await {
+    match chat(&app, user, None, locale(request.headers())).await {
         Ok(Page::Chat(data)) if data.is_owner && data.catalog.connections.is_empty() && !data.has_chats => {
             Redirect::to("/setup").into_response()
         }
@@ -37,7 +37,7 @@ pub async fn stored_chat(
     Path(id): Path<String>,
     request: Request,
 ) -> Response {
-    render(&app, chat(&app, user, Some(&id), preferences(request.headers())).await, request).await
+    render(&app, chat(&app, user, Some(&id), locale(request.headers())).await, request).await
 }
 
 pub async fn sign_in(State(app): AppState, user: Result<Member, Failure>, request: Request) -> Response {
@@ -69,18 +69,13 @@ pub async fn not_found(State(app): AppState, request: Request) -> Response {
     render(&app, Err(Failure::new(Code::NotFound, "There is no page at this address.")), request).await
 }
 
-async fn chat(
-    app: &App,
-    user: Result<Member, Failure>,
-    id: Option<&str>,
-    preferences: Preferences,
-) -> Result<Page, Failure> {
+async fn chat(app: &App, user: Result<Member, Failure>, id: Option<&str>, locale: Locale) -> Result<Page, Failure> {
     let Member(account) = user?;
     let user = &account.id;
     // First, so that no change is missed.
     let version = app.store.version(user).await?;
     let branch = match id {
-        Some(id) => Some(conversations::current_branch(app, app.generations.conversation(user, id).await?)),
+        Some(id) => Some(app.generations.branch(user, id, None).await?),
         None => None,
     };
     // Whole lists have hundreds of models, and come after the first paint.
@@ -91,9 +86,9 @@ async fn chat(
         let has_default = connection.info(|_| false).models.iter().all(|default| is_own(&default.id));
         connection.info(|model| Some(model) == in_use || !has_default && is_own(model))
     };
-    let catalog = app.generations.catalog(&account, app.generations.providers.all().iter().map(info).collect()).await?;
+    let catalog = app.generations.catalog(&account, app.providers.all().iter().map(info).collect()).await?;
     let shelves = parts::shelves(app, user, 1).await?;
-    let sidebar = ui::parts::sidebar(Words::of(preferences.language), &shelves, id.unwrap_or_default());
+    let sidebar = ui::parts::sidebar(&locale, &shelves, id.unwrap_or_default());
     let (has_chats, is_owner, has_temporary) =
         (!shelves.is_empty(), account.is_owner(), !app.generations.has_replicas());
     Ok(Page::Chat(Box::new(ChatData {
@@ -111,6 +106,10 @@ async fn chat(
 pub fn preferences(headers: &HeaderMap) -> Preferences {
     let chosen = cookie(headers, Preferences::COOKIE).unwrap_or_default();
     Preferences::read(&chosen, text(headers, ACCEPT_LANGUAGE).unwrap_or_default())
+}
+
+pub fn locale(headers: &HeaderMap) -> Locale {
+    Locale::new(preferences(headers).language, &cookie(headers, Preferences::ZONE_COOKIE).unwrap_or_default())
 }
 
 pub async fn render(app: &App, page: Result<Page, Failure>, request: Request) -> Response {

@@ -11,7 +11,7 @@ use futures_util::{Stream, StreamExt, stream};
 
 use super::access::{self, Member, User};
 use super::extract::{Body, Path};
-use super::{App, AppState, conversations, sse};
+use super::{App, AppState, sse};
 use crate::chat::api::{Branch, CHANGED, FEED_ID_SEPARATOR, FeedRequest, RegenerateRequest, SendRequest};
 use crate::chat::{Code, Event, Failure, Position};
 use crate::generation::{Answer, Viewer};
@@ -76,7 +76,7 @@ async fn begun(app: &App, user: &str, page: &PageId, answer: &Answer) -> Result<
         let message = answer.message();
         (message.conversation_id.clone(), message.id.clone())
     };
-    Ok(Json(conversations::branch_until(app, app.generations.conversation(user, &conversation_id).await?, &id, 2)))
+    app.generations.exchange(user, &conversation_id, &id).await.map(Json)
 }
 
 /// Carries the same events as an answer's own stream, with that answer's id before each event's.

@@ -34,7 +34,7 @@ pub async fn upload(
 ) -> Result<Json<FileInfo>, Failure> {
     app.generations.check_temporary(query.temporary)?;
     let bytes = body.map_err(|rejection| extract::unread(rejection, FileInfo::too_large))?;
-    let file = app.generations.files.read(new_id(query.temporary), &query.name, bytes.into()).await?;
+    let file = app.files.read(new_id(query.temporary), &query.name, bytes.into()).await?;
     app.store.add_file(&user, file, None).await.map(Json)
 }
 

@@ -47,14 +47,18 @@ use crate::builtin::Library;
 use crate::chat::{Code, Failure, FileInfo};
 use crate::config::Config;
 use crate::connections::Connections;
+use crate::files::Reader;
 use crate::generation::Generations;
+use crate::providers::Providers;
 use crate::store::Store;
 
 pub struct App {
     pub config: Config,
     pub store: Store,
     pub generations: Arc<Generations>,
+    pub providers: Arc<Providers>,
     connections: Arc<Connections>,
+    files: Arc<Reader>,
     library: Option<Arc<Library>>,
     leptos: LeptosOptions,
     imports: transfer::Imports,
@@ -68,7 +72,9 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/sign-in", post(sign_in::sign_in))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/join", post(sign_in::join))
+        .route("/join/check", post(sign_in::check_invitation))
         .route("/reset-password", post(sign_in::reset_password))
+        .route("/reset-password/check", post(sign_in::check_reset))
         .route("/account", get(account::read))
         .route("/account/password", put(account::change_password))
         .route("/account/tokens", post(account::create_token))

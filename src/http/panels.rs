@@ -8,8 +8,8 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 
 use super::access::{self, Admin, Member};
+use super::documents::locale;
 use super::extract::{Path, Query};
-use super::parts::words;
 use super::usage::UsageQuery;
 use super::{App, AppState, account, documents, team, usage};
 use crate::accounts::MIN_PASSWORD_CHARS;
@@ -39,15 +39,15 @@ async fn show(app: &App, panel: Result<Panel, Failure>, request: Request) -> Res
 }
 
 async fn join(State(app): AppState, request: Request) -> Response {
-    show(&app, Ok(parts::join(words(request.headers()), MIN_PASSWORD_CHARS)), request).await
+    show(&app, Ok(parts::join(&locale(request.headers()), MIN_PASSWORD_CHARS)), request).await
 }
 
 async fn reset_password(State(app): AppState, request: Request) -> Response {
-    show(&app, Ok(parts::reset_password(words(request.headers()), MIN_PASSWORD_CHARS)), request).await
+    show(&app, Ok(parts::reset_password(&locale(request.headers()), MIN_PASSWORD_CHARS)), request).await
 }
 
 async fn own_account(State(app): AppState, member: Result<Member, Failure>, request: Request) -> Response {
-    let (words, session) = (words(request.headers()), access::session_id(request.headers()));
+    let (words, session) = (&locale(request.headers()), access::session_id(request.headers()));
     let panel = async {
         Ok(parts::account(
             words,
@@ -65,7 +65,7 @@ async fn usage(
     query: Result<Query<UsageQuery>, Failure>,
     request: Request,
 ) -> Response {
-    let words = words(request.headers());
+    let words = &locale(request.headers());
     let panel = async {
         let (Member(viewer), Query(UsageQuery { days, by })) = (member?, query?);
         Ok(parts::usage(words, &viewer, &usage::rows(&app, &viewer, days).await?, (days, now_ms()), by))
@@ -74,7 +74,7 @@ async fn usage(
 }
 
 async fn team(State(app): AppState, admin: Result<Admin, Failure>, request: Request) -> Response {
-    let words = words(request.headers());
+    let words = &locale(request.headers());
     let panel = async { Ok(parts::team(words, &admin?.0, &team::team(&app).await?, &grantable(&app))) };
     show(&app, panel.await, request).await
 }
@@ -85,16 +85,16 @@ async fn user(
     Path(id): Path<String>,
     request: Request,
 ) -> Response {
-    let words = words(request.headers());
+    let words = &locale(request.headers());
     let panel = async { Ok(parts::user(words, &admin?.0, &account::standing(&app, &id).await?, &grantable(&app))) };
     show(&app, panel.await, request).await
 }
 
 async fn doctor(State(app): AppState, admin: Result<Admin, Failure>, request: Request) -> Response {
-    show(&app, admin.map(|Admin(admin)| parts::doctor(words(request.headers()), &admin)), request).await
+    show(&app, admin.map(|Admin(admin)| parts::doctor(&locale(request.headers()), &admin)), request).await
 }
 
 fn grantable(app: &App) -> Grantable {
-    let connections = app.generations.providers.all().iter().map(|connection| connection.id.clone()).collect();
+    let connections = app.providers.all().iter().map(|connection| connection.id.clone()).collect();
     Grantable { connections, servers: app.config.mcp.servers.iter().map(|server| server.name.clone()).collect() }
 }

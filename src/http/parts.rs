@@ -11,13 +11,13 @@ use serde::Deserialize;
 
 use super::access::{Admin, Member, User};
 use super::conversations::LIST_PAGE;
-use super::documents::preferences;
+use super::documents::locale;
 use super::extract::{Body, Path, Query};
 use super::{App, AppState};
 use crate::chat::Failure;
 use crate::chat::history::ListQuery;
 use crate::chat::probe::{self, Observation};
-use crate::ui::parts::{self, Shelves, Words};
+use crate::ui::parts::{self, Shelves};
 
 /// The rest of a folder is in a list of its own.
 const SHOWN_IN_FOLDER: usize = 20;
@@ -58,50 +58,46 @@ pub async fn shelves(app: &App, user: &str, pages: usize) -> Result<Shelves, Fai
     Ok(Shelves { pinned, folders, recent })
 }
 
-pub fn words(headers: &HeaderMap) -> &'static Words {
-    Words::of(preferences(headers).language)
-}
-
 async fn sidebar(
     State(app): AppState,
     User(user): User,
     headers: HeaderMap,
     Query(Pages { pages }): Query<Pages>,
 ) -> Part {
-    Ok(Html(parts::sidebar(words(&headers), &shelves(&app, &user, pages).await?, "")))
+    Ok(Html(parts::sidebar(&locale(&headers), &shelves(&app, &user, pages).await?, "")))
 }
 
 async fn hits(State(app): AppState, User(user): User, headers: HeaderMap, Query(query): Query<ListQuery>) -> Part {
-    Ok(Html(parts::hits(words(&headers), &query, &app.store.conversations(&user, &query, SHOWN_IN_FOLDER).await?)))
+    Ok(Html(parts::hits(&locale(&headers), &query, &app.store.conversations(&user, &query, SHOWN_IN_FOLDER).await?)))
 }
 
 async fn chats(State(app): AppState, User(user): User, headers: HeaderMap, Query(query): Query<ListQuery>) -> Part {
-    Ok(Html(parts::chats(words(&headers), &query, &app.store.conversations(&user, &query, LIST_PAGE).await?)))
+    Ok(Html(parts::chats(&locale(&headers), &query, &app.store.conversations(&user, &query, LIST_PAGE).await?)))
 }
 
 async fn chat(State(app): AppState, User(user): User, headers: HeaderMap, Path(id): Path<String>) -> Part {
     let (summary, folders, mut shares) =
         tokio::try_join!(app.store.summary(&user, &id), app.store.folders(&user), app.store.shares(&user))?;
     shares.retain(|share| share.conversation_id == id);
-    Ok(Html(parts::chat(words(&headers), &summary, &folders, (&shares, app.store.rules().await?.links_for_members))))
+    Ok(Html(parts::chat(&locale(&headers), &summary, &folders, (&shares, app.store.rules().await?.links_for_members))))
 }
 
 async fn instructions(State(app): AppState, User(user): User, headers: HeaderMap) -> Part {
-    Ok(Html(parts::instructions(words(&headers), &app.store.instructions(&user).await?)))
+    Ok(Html(parts::instructions(&locale(&headers), &app.store.instructions(&user).await?)))
 }
 
 async fn presets(State(app): AppState, Member(account): Member, headers: HeaderMap) -> Part {
     let (own, shared, users) =
         tokio::try_join!(app.store.profile(&account.id), app.store.team_presets(), app.store.accounts())?;
-    Ok(Html(parts::presets(words(&headers), (&own.presets, &shared), account.is_admin() && users.len() > 1)))
+    Ok(Html(parts::presets(&locale(&headers), (&own.presets, &shared), account.is_admin() && users.len() > 1)))
 }
 
 async fn data(State(app): AppState, User(user): User, headers: HeaderMap) -> Part {
     let (import, shares) = tokio::try_join!(app.store.import_report(&user), app.store.shares(&user))?;
-    Ok(Html(parts::data(words(&headers), import.as_ref(), &shares)))
+    Ok(Html(parts::data(&locale(&headers), import.as_ref(), &shares)))
 }
 
 async fn diagnosis(_: Admin, headers: HeaderMap, Body(mut seen): Body<Observation>) -> Part {
     seen.arrivals_ms.truncate(probe::TICKS as usize);
-    Ok(Html(parts::diagnosis(words(&headers), &seen)))
+    Ok(Html(parts::diagnosis(&locale(&headers), &seen)))
 }

@@ -28,6 +28,7 @@ const LAST_BYTES: Duration = Duration::from_secs(1);
 pub struct Server {
     /// Its `config.addr` is the address that was bound, where port 0 was asked for.
     pub app: Arc<App>,
+    tools: Arc<Tools>,
     /// Its receivers are the listener and the open connections.
     stop: watch::Sender<()>,
     chores: JoinSet<()>,
@@ -63,9 +64,10 @@ impl Server {
         if is_shared {
             replicas::join(&store, bus.is_some()).await?;
         }
-        let equipment =
-            (Tools::start(&config.mcp, Validator::new(config.program.clone())), Reader::new(config.program.clone()));
-        let generations = Generations::open(store.clone(), bus, providers, equipment, config.answers.clone()).await?;
+        let tools = Arc::new(Tools::start(&config.mcp, Validator::new(config.program.clone())));
+        let files = Arc::new(Reader::new(config.program.clone()));
+        let (equipment, policy) = ((tools.clone(), files.clone()), config.answers.clone());
+        let generations = Generations::open(store.clone(), bus, providers.clone(), equipment, policy).await?;
         let mut chores = JoinSet::new();
         chores.spawn(store.clone().keep_house());
         if is_shared {
@@ -76,10 +78,21 @@ impl Server {
         // Fails only if it is set already.
         let _ = any_spawner::Executor::init_tokio();
         let (imports, probes) = (Imports::default(), Arc::new(Semaphore::new(health::MAX_PROBES)));
-        let app = Arc::new(App { config, store, generations, connections, library, leptos, imports, probes });
+        let app = Arc::new(App {
+            config,
+            store,
+            generations,
+            providers,
+            connections,
+            files,
+            library,
+            leptos,
+            imports,
+            probes,
+        });
         let (stop, stopped) = watch::channel(());
         tokio::spawn(listener.serve(super::router(app.clone()), stopped));
-        Ok(Self { app, stop, chores, _lock: lock })
+        Ok(Self { app, tools, stop, chores, _lock: lock })
     }
 
     /// Keeps serving while answers drain, so that they can still be watched and stopped.
@@ -95,6 +108,6 @@ impl Server {
                 let _ = timeout(LAST_BYTES, store.end_lease()).await;
             }
         };
-        let _ = tokio::join!(timeout(LAST_BYTES, self.stop.closed()), generations.tools.servers.shut_down(), leave);
+        let _ = tokio::join!(timeout(LAST_BYTES, self.stop.closed()), self.tools.servers.shut_down(), leave);
     }
 }

@@ -49,9 +49,9 @@ pub async fn revoke(State(app): AppState, User(user): User, Path(token): Path<St
 pub async fn page(State(app): AppState, Path(token): Path<String>, request: Request) -> Response {
     match snapshot(&app, &token, request.headers()).await {
         Ok(snapshot) => {
-            let (preferences, about) =
-                (documents::preferences(request.headers()), (&*snapshot.title, snapshot.created_at));
-            (HEADERS, Html(ui::parts::shared(preferences, assets::ROOT, &token, about, &snapshot.messages)))
+            let (headers, about) = (request.headers(), (&*snapshot.title, snapshot.created_at));
+            let (locale, theme) = (documents::locale(headers), documents::preferences(headers).theme);
+            (HEADERS, Html(ui::parts::shared(&locale, theme, assets::ROOT, &token, about, &snapshot.messages)))
                 .into_response()
         }
         Err(failure) => documents::render(&app, Err(failure), request).await,

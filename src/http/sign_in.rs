@@ -76,6 +76,14 @@ pub async fn reset_password(
     visitor.welcome(&app, &accounts::by_reset(&app.store, &proof.token, &proof.password).await?).await
 }
 
+pub async fn check_invitation(State(app): AppState, Body(proof): Body<Proof>) -> Result<StatusCode, Failure> {
+    accounts::check_link(&app.store, Kind::Invitation, &proof.token).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+pub async fn check_reset(State(app): AppState, Body(proof): Body<Proof>) -> Result<StatusCode, Failure> {
+    accounts::check_link(&app.store, Kind::Reset, &proof.token).await.map(|()| StatusCode::NO_CONTENT)
+}
+
 pub async fn sign_out(State(app): AppState, User(user): User, visitor: Visitor) -> Result<Response, Failure> {
     app.store.revoke(Kind::Session, Some(&user), &access::session_id(&visitor.headers)).await?;
     Ok((StatusCode::NO_CONTENT, [visitor.cookie(&app, "session", "", Duration::ZERO)]).into_response())

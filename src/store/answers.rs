@@ -202,8 +202,10 @@ async fn obstacle(
     turn: &Turn,
     parent_id: Option<&str>,
 ) -> sqlx::Result<Option<Result<Begun, Failure>>> {
+    // Children come after their parent, so a message at the end of a long chat has few rows to look at.
     let versions = sqlx::query_scalar::<_, i64>(
-        "SELECT COUNT(*) FROM messages WHERE conversation_id = $1 AND COALESCE(parent_id, '') = $2 AND deleted_at IS NULL",
+        "SELECT COUNT(*) FROM messages WHERE conversation_id = $1 AND COALESCE(parent_id, '') = $2 AND deleted_at IS NULL
+            AND ordinal > COALESCE((SELECT ordinal FROM messages WHERE id = $2), 0)",
     );
     let versions = versions.bind(&turn.answer.conversation_id).bind(parent_id.unwrap_or_default());
     if versions.fetch_one(&mut *connection).await? >= Message::MAX_VERSIONS as i64 {

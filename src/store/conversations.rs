@@ -1,5 +1,7 @@
 //! Reading and changing one chat. Every query is limited to one user's.
 
+use sqlx::AssertSqlSafe;
+
 use super::rows::{self, select_messages, select_summaries};
 use super::{Parent, Store, changes, storage_failure, terms};
 use crate::chat::history::{ChatChange, MAX_NAME_CHARS};
@@ -21,6 +23,33 @@ impl Store {
             sqlx::query(select_messages!("WHERE m.conversation_id = $1 AND m.deleted_at IS NULL ORDER BY m.ordinal"));
         let messages = query.bind(id).try_map(rows::message).fetch_all(&self.holding(id).await?.pool).await;
         Ok(Conversation { summary, messages: messages.map_err(storage_failure)? })
+    }
+
+    /// The tree alone: of each message, only its place, role and outcome. [`Self::fill`] adds the rest.
+    pub async fn outline(&self, user: &str, id: &str) -> Result<Conversation, Failure> {
+        let summary = self.summary(user, id).await?;
+        let query = sqlx::query(
+            "SELECT id, parent_id, role, outcome FROM messages
+            WHERE conversation_id = $1 AND deleted_at IS NULL ORDER BY ordinal",
+        );
+        let messages = query.bind(id).try_map(rows::outline).fetch_all(&self.holding(id).await?.pool).await;
+        Ok(Conversation { summary, messages: messages.map_err(storage_failure)? })
+    }
+
+    /// Makes these messages of an outline whole.
+    pub async fn fill(&self, outline: &mut Conversation, ids: &[String]) -> Result<(), Failure> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let sql = select_messages!("WHERE m.id IN ").to_owned() + &rows::placeholders(1, ids.len());
+        let query = ids.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, id| query.bind(id));
+        let found = query.try_map(rows::message).fetch_all(&self.holding(&outline.summary.id).await?.pool).await;
+        for whole in found.map_err(storage_failure)? {
+            if let Some(place) = outline.messages.iter_mut().rfind(|message| message.id == whole.id) {
+                *place = whole;
+            }
+        }
+        Ok(())
     }
 
     pub async fn message(&self, user: &str, id: &str) -> Result<Message, Failure> {

@@ -12,7 +12,7 @@ use crate::chat::{Message, Role, Summary};
 macro_rules! select_messages {
     ($rest:literal) => {
         concat!(
-            "SELECT m.id, m.conversation_id, m.parent_id, m.role, m.created_at, m.setup, m.parts, m.outcome ",
+            "SELECT m.id, m.parent_id, m.role, m.outcome, m.conversation_id, m.created_at, m.setup, m.parts ",
             "FROM messages m ",
             $rest
         )
@@ -31,16 +31,23 @@ pub(super) use {select_messages, select_summaries};
 pub type Statement = sqlx::query::Query<'static, sqlx::Any, AnyArguments>;
 
 pub fn message(row: AnyRow) -> sqlx::Result<Message> {
-    let role: &str = row.try_get(3)?;
+    Ok(Message {
+        conversation_id: row.try_get(4)?,
+        created_at: row.try_get(5)?,
+        setup: from_json(row.try_get(6)?)?,
+        parts: from_json(row.try_get(7)?)?,
+        ..outline(row)?
+    })
+}
+
+/// From the first four columns of [`select_messages`].
+pub fn outline(row: AnyRow) -> sqlx::Result<Message> {
+    let role: &str = row.try_get(2)?;
     Ok(Message {
         id: row.try_get(0)?,
-        conversation_id: row.try_get(1)?,
-        parent_id: row.try_get(2)?,
-        role: if role == Role::User.as_str() { Role::User } else { Role::Assistant },
-        created_at: row.try_get(4)?,
-        setup: from_json(row.try_get(5)?)?,
-        parts: from_json(row.try_get(6)?)?,
-        outcome: row.try_get::<Option<&str>, _>(7)?.map(from_json).transpose()?,
+        parent_id: row.try_get(1)?,
+        outcome: row.try_get::<Option<&str>, _>(3)?.map(from_json).transpose()?,
+        ..Message::blank(if role == Role::User.as_str() { Role::User } else { Role::Assistant })
     })
 }
 

@@ -67,7 +67,10 @@ pub fn focus(selector: &str) {
     let _ = find(selector).map(|element| element.focus());
 }
 
-/// Puts the server's HTML in an element. Folders stay open, and the focus stays on its twin.
+/// The attribute of a server's form that has been changed, and not yet sent.
+pub const EDITED: &str = "data-edited";
+
+/// Puts the server's HTML in an element. Folders stay open, edited forms stay, and the focus goes to its twin.
 pub fn replace_html(selector: &str, html: &str) -> Option<()> {
     let (element, mut kept) = (find(selector)?, Vec::new());
     let twin = |old: &web_sys::Element, names: &[&str]| {
@@ -80,7 +83,12 @@ pub fn replace_html(selector: &str, html: &str) -> Option<()> {
     }
     let focused = find(&format!("{selector} :focus"))
         .and_then(|old| twin(&old, &["href", "data-sheet", "data-call", "data-more", "name", "class"]));
+    let edited: Vec<_> =
+        std::iter::from_fn(|| find(&format!("{selector} [{EDITED}]")).inspect(|form| form.remove())).collect();
     element.set_inner_html(html);
+    for form in edited {
+        let _ = twin(&form, &["data-call"]).and_then(|twin| find(&twin)).map(|new| new.replace_with_with_node_1(&form));
+    }
     kept.iter().filter_map(|folder| find(folder)).for_each(|folder| drop(folder.set_attribute("open", "")));
     focused.map(|twin| focus(&twin))
 }

@@ -32,6 +32,8 @@ pub struct Preferences {
 
 impl Preferences {
     pub const COOKIE: &str = "brooklet_preferences";
+    /// The browser's time zone, for the dates that the server writes.
+    pub const ZONE_COOKIE: &str = "brooklet_zone";
 
     /// The cookie is a list of words, with dots between.
     pub fn read(cookie: &str, accept_language: &str) -> Self {

@@ -4,6 +4,7 @@
 //! - `data-call` is a method and a path. The body is `data-body`, or the form's fields.
 //! - `data-then` is what follows a call: `close` the dialog, `open` the chat that came back, or offer to `undo`.
 //!   Otherwise the dialog is rendered again.
+//! - A form with `data-first` is sent before any other call of its dialog, if it has been edited.
 //! - `data-setup` is a preset to use, `data-link` a path to copy, and `data-more` lengthens the list of chats.
 
 use leptos::prelude::*;
@@ -16,7 +17,7 @@ use super::dialogs::Dialogs;
 use super::{copy_from, forms};
 use crate::chat::Summary;
 use crate::chat::json;
-use crate::ui::api;
+use crate::ui::browser::{self, EDITED};
 use crate::ui::state::Session;
 
 /// Says whether it has opened a chat.
@@ -66,8 +67,16 @@ pub fn on_submit(session: Session, dialogs: Dialogs, event: &web_sys::Event) -> 
 
 fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
     let [call, then] = ["data-call", "data-then"].map(|name| control.get_attribute(name).unwrap_or_default());
+    let control = control.clone();
     spawn_local(async move {
-        let Some(reply) = dialogs.report(api::call(&call, &body).await) else { return };
+        let send = async {
+            let edited = browser::find(&format!("dialog[open] [data-first][{EDITED}]"));
+            if let Some(form) = edited.filter(|form| **form != control) {
+                forms::send(&form, &Value::from(forms::body_of(&form)).to_string()).await?;
+            }
+            forms::send(&control, &body).await
+        };
+        let Some(reply) = dialogs.report(send.await) else { return };
         if then.is_empty() {
             return dialogs.refresh().await;
         }

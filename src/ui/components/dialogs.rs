@@ -36,6 +36,8 @@ impl Dialogs {
 
     pub fn show(self, part: String) {
         WANTED.set(part);
+        // What was typed before the dialog was last closed has been given up.
+        browser::find(&format!("#sheet [{}]", browser::EDITED)).inspect(|form| form.remove());
         spawn_local(async move {
             if self.load("#sheet > div").await.is_some() {
                 open("#sheet");

@@ -5,11 +5,17 @@ use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
 
 use crate::chat::json;
+use crate::ui::{api, browser};
 
 /// Takes over the submission of a form that has `data-call`.
 pub fn submitted(event: &web_sys::Event) -> Option<(Element, Map<String, Value>)> {
     let form = Some(leptos::prelude::event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
     event.prevent_default();
+    let body = body_of(&form)?;
+    Some((form, body))
+}
+
+pub fn body_of(form: &Element) -> Option<Map<String, Value>> {
     let (fields, mut body) = (form.query_selector_all("[name]").ok()?, Map::new());
     for field in
         (0..fields.length()).filter_map(|index| fields.item(index)).map(JsCast::unchecked_into::<HtmlInputElement>)
@@ -31,5 +37,12 @@ pub fn submitted(event: &web_sys::Event) -> Option<(Element, Map<String, Value>)
         };
         body.insert(name, value);
     }
-    Some((form, body))
+    Some(body)
+}
+
+/// Makes the call of a form or a button.
+pub async fn send(control: &Element, body: &str) -> api::Result<String> {
+    let reply = api::call(&control.get_attribute("data-call").unwrap_or_default(), body).await?;
+    let _ = control.remove_attribute(browser::EDITED);
+    Ok(reply)
 }

@@ -1,7 +1,8 @@
 //! A page that the server has rendered whole, and what the `data-` attributes of its buttons and forms do.
 //!
-//! - `data-call` and `data-body` are as in `actions.rs`. `data-with-token` adds the secret from the address.
-//! - `data-confirm` is a question to ask first, and `data-done` is said afterwards.
+//! - `data-call` and `data-body` are as in `actions.rs`. `data-with-token` adds the secret from the address,
+//!   which the same path with `/check` is asked about at once.
+//! - `data-confirm` is a question to ask first; on a field, if that is filled. `data-done` is said afterwards.
 //! - `data-then` is a path to go to, `reload`, or `leave` after signing out. Otherwise the page is rendered again,
 //!   and a `secret` in the reply is put in `#secret`, from where `data-copy` copies it.
 //! - `data-probe` runs the stream doctor.
@@ -56,14 +57,16 @@ fn token() -> String {
 
 fn use_link(said: Said) {
     let (location, token) = (window().location(), token());
-    if token.is_empty() || location.pathname().as_deref() != Ok("/sign-in") {
-        return;
+    let body = json!({ "token": token }).to_string();
+    if let Some(call) = browser::find("[data-with-token]").and_then(|form| form.get_attribute("data-call")) {
+        spawn_local(async move { said.set(api::call(&format!("{call}/check"), &body).await) });
+    } else if !token.is_empty() && location.pathname().as_deref() == Ok("/sign-in") {
+        let history = window().history();
+        let _ = history.and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("/sign-in")));
+        spawn_local(async move {
+            said.set(api::call("POST /api/sign-in", &body).await.inspect(|_| _ = location.replace("/")));
+        });
     }
-    let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("/sign-in")));
-    spawn_local(async move {
-        let reply = api::call("POST /api/sign-in", &json!({ "token": token }).to_string()).await;
-        said.set(reply.inspect(|_| _ = location.replace("/")));
-    });
 }
 
 fn on_click(said: Said, event: &MouseEvent) -> Option<()> {
@@ -80,13 +83,14 @@ fn on_click(said: Said, event: &MouseEvent) -> Option<()> {
 }
 
 fn call(said: Said, control: Element, body: String) {
-    let [call, then, question] =
-        ["data-call", "data-then", "data-confirm"].map(|name| control.get_attribute(name).unwrap_or_default());
-    if !question.is_empty() && window().confirm_with_message(&question) != Ok(true) {
+    let filled = control.query_selector("[data-confirm]:not(:placeholder-shown)").ok().flatten();
+    let question = filled.as_ref().unwrap_or(&control).get_attribute("data-confirm");
+    if question.is_some_and(|question| window().confirm_with_message(&question) != Ok(true)) {
         return;
     }
-    work(said, control, async move {
-        let (reply, location) = (api::call(&call, &body).await?, window().location());
+    work(said, control.clone(), async move {
+        let (reply, location) = (forms::send(&control, &body).await?, window().location());
+        let then = control.get_attribute("data-then").unwrap_or_default();
         if then == "leave" {
             // Drafts must not be left for the browser's next user.
             [Storage::Browser, Storage::Tab].into_iter().for_each(Storage::clear);

@@ -1,11 +1,10 @@
 //! Lists of chats.
 
 use jiff::Timestamp;
-use jiff::tz::Offset;
 use leptos::prelude::*;
 use url::form_urlencoded::Serializer;
 
-use super::{Words, date, sheet};
+use super::{Locale, Words, sheet};
 use crate::chat::history::{ConversationList, ListQuery, Listed};
 use crate::markdown::escape;
 use crate::ui::text::fill;
@@ -26,7 +25,7 @@ impl Shelves {
     }
 }
 
-pub fn sidebar(words: &Words, shelves: &Shelves, open_id: &str) -> String {
+pub fn sidebar(words: &Locale, shelves: &Shelves, open_id: &str) -> String {
     let Shelves { pinned, folders, recent } = shelves;
     let shelf = |heading: String, chats: &[Listed]| {
         (!chats.is_empty()).then(|| view! { <h2>{heading}</h2>{rows(words, chats, open_id)} })
@@ -34,7 +33,7 @@ pub fn sidebar(words: &Words, shelves: &Shelves, open_id: &str) -> String {
     let now_ms = Timestamp::now().as_millisecond();
     let period = |chat: &Listed| match chat.summary.updated_at {
         ms if now_ms.saturating_sub(ms) < RECENT_MS => words.recent.into(),
-        ms => month(words, ms),
+        ms => words.month(ms),
     };
     let periods = recent.conversations.chunk_by(|a, b| period(a) == period(b));
     let folder = |(name, list): &(String, ConversationList)| {
@@ -68,7 +67,7 @@ pub fn chats(words: &Words, query: &ListQuery, list: &ConversationList) -> Strin
     )
 }
 
-pub fn hits(words: &Words, query: &ListQuery, list: &ConversationList) -> String {
+pub fn hits(words: &Locale, query: &ListQuery, list: &ConversationList) -> String {
     let hit = |Listed { summary, message_id, snippet }: &Listed| {
         let piece = |(index, text): (usize, &String)| {
             if index % 2 == 1 { format!("<mark>{}</mark>", escape(text)) } else { escape(text) }
@@ -78,7 +77,7 @@ pub fn hits(words: &Words, query: &ListQuery, list: &ConversationList) -> String
         view! {
             <a href=href>
                 <b>{summary.title.clone()}</b>
-                <small>{[place, &date(summary.updated_at)].join(" · ").trim_prefix(" · ").to_owned()}</small>
+                <small>{[place, &words.date(summary.updated_at)].join(" · ").trim_prefix(" · ").to_owned()}</small>
                 <span inner_html={snippet.iter().enumerate().map(piece).collect::<String>()}></span>
             </a>
         }
@@ -89,11 +88,6 @@ pub fn hits(words: &Words, query: &ListQuery, list: &ConversationList) -> String
     let none = if query.q.trim().is_empty() { words.no_chats } else { words.no_hits };
     let none = list.conversations.is_empty().then(|| view! { <p role="status">{none}</p> });
     view! { {list.conversations.iter().map(hit).collect_view()}{none}{more} }.to_html()
-}
-
-fn month(words: &Words, ms: i64) -> String {
-    let time = Offset::UTC.to_datetime(Timestamp::from_millisecond(ms).unwrap_or_default());
-    fill(words.month_and_year, &[words.months[time.month() as usize - 1], &time.year().to_string()])
 }
 
 fn rows(words: &Words, chats: &[Listed], open_id: &str) -> Option<AnyView> {

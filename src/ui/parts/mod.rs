@@ -3,6 +3,7 @@
 //! None of it has code in the browser. `components/actions.rs` gives its `data-` attributes their meaning.
 
 mod lists;
+mod locale;
 mod panels;
 mod shared;
 mod sheets;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 pub use super::text::parts::Words;
 pub use lists::{Shelves, chats, hits, sidebar};
+pub use locale::Locale;
 pub use panels::*;
 pub use shared::shared;
 pub use sheets::{chat, data, instructions, presets};
@@ -25,11 +27,6 @@ fn sheet(words: &Words, title: &str, content: impl IntoView) -> String {
         {content}
     }
     .to_html()
-}
-
-/// In UTC.
-fn date(ms: i64) -> String {
-    jiff::Timestamp::from_millisecond(ms).map_or_default(|time| time.strftime("%F").to_string())
 }
 
 fn call(class: &'static str, label: &'static str, call: String, body: Value, then: &'static str) -> AnyView {

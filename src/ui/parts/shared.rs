@@ -2,22 +2,22 @@
 
 use leptos::prelude::*;
 
-use super::{Words, date};
+use super::Locale;
 use crate::chat::history::Said;
 use crate::chat::{FileInfo, FileKind, Role};
 use crate::markdown::{self, Options, escape};
-use crate::ui::Preferences;
 use crate::ui::components::source_list;
+use crate::ui::preferences::Theme;
 use crate::ui::text::fill;
 
 pub fn shared(
-    preferences: Preferences,
+    words: &Locale,
+    theme: Theme,
     assets: &str,
     token: &str,
     (title, shared_at): (&str, i64),
     messages: &[Said],
 ) -> String {
-    let words = Words::of(preferences.language);
     let file = |file: &FileInfo| match file.kind {
         FileKind::Image => {
             view! { <li><img src=format!("/s/{token}/{}", file.id) alt=file.name.clone() loading="lazy" /></li> }
@@ -47,7 +47,7 @@ pub fn shared(
         }
     };
     let page = view! {
-        <html lang=preferences.language.code() data-theme=preferences.theme.code()>
+        <html lang=words.texts.code data-theme=theme.code()>
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
@@ -57,7 +57,7 @@ pub fn shared(
             </head>
             <body>
                 <main class="column shared">
-                    <header><h1>{title.to_owned()}</h1><p>{fill(words.shared_on, &[&date(shared_at)])}</p></header>
+                    <header><h1>{title.to_owned()}</h1><p>{fill(words.shared_on, &[&words.date(shared_at)])}</p></header>
                     {messages.iter().enumerate().map(message).collect_view()}
                 </main>
             </body>

@@ -3,18 +3,18 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Words, call, date, sheet};
+use super::{Locale, Words, call, sheet};
 use crate::chat::history::{ImportReport, Preset, Share};
 use crate::chat::{Summary, is_temporary};
 use crate::markdown::escape;
 use crate::ui::text::fill;
 
-pub fn chat(words: &Words, chat: &Summary, folders: &[String], (shares, are_for_members): (&[Share], bool)) -> String {
+pub fn chat(words: &Locale, chat: &Summary, folders: &[String], (shares, are_for_members): (&[Share], bool)) -> String {
     let path = format!("/api/conversations/{}", chat.id);
     let change = |label, change: Value| call("chip", label, format!("PATCH {path}"), change, "close");
     let is_kept = !is_temporary(&chat.id);
     let names = view! {
-        <form data-call=format!("PATCH {path}") data-then="close">
+        <form data-call=format!("PATCH {path}") data-then="close" data-first="">
             <label>{words.title}<input name="title" value=chat.title.clone() dir="auto" autocomplete="off" required /></label>
             <label>{words.folder}<input name="folder" value=chat.folder.clone() list="folders" placeholder=words.no_folder autocomplete="off" /></label>
             <datalist id="folders">{folders.iter().map(|name| view! { <option value=name.clone()></option> }).collect_view()}</datalist>
@@ -86,7 +86,7 @@ pub fn presets(words: &Words, (own, shared): (&[Preset], &[Preset]), may_share: 
     sheet(words, words.texts.presets, content)
 }
 
-pub fn data(words: &Words, import: Option<&ImportReport>, shares: &[Share]) -> String {
+pub fn data(words: &Locale, import: Option<&ImportReport>, shares: &[Share]) -> String {
     let running = import.filter(|report| report.running);
     let percent = running.map(|report| report.read_bytes * 100 / report.total_bytes.max(1));
     let content = view! {
@@ -121,12 +121,12 @@ fn outcome(words: &Words, report: &ImportReport) -> AnyView {
     .into_any()
 }
 
-fn links(words: &Words, shares: &[Share]) -> AnyView {
+fn links(words: &Locale, shares: &[Share]) -> AnyView {
     let entry = |share: &Share| {
         let path = format!("/s/{}", share.token);
         view! {
             <li class="entry">
-                <div><a href=path.clone() target="_blank">{share.title.clone()}</a><small>{date(share.created_at)}</small></div>
+                <div><a href=path.clone() target="_blank">{share.title.clone()}</a><small>{words.date(share.created_at)}</small></div>
                 <button type="button" class="icon copy" aria-label=words.copy_link title=words.copy_link data-link=path.clone()></button>
                 {call("quiet", words.revoke, format!("DELETE /api/shares/{}", share.token), json!({}), "")}
             </li>

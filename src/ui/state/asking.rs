@@ -134,7 +134,6 @@ impl Session {
         } else {
             branch.messages.iter().for_each(|view| self.watch(view));
         }
-        self.refresh_list();
         Some(id)
     }
 }

@@ -34,6 +34,10 @@ routes! {
     "POST /api/join", Open, r#"{"token":"SIGN_IN"}"# => takes::<Proof>();
     /// Sets a new `password` for a reset link's `token`, and a cookie.
     "POST /api/reset-password", Open, r#"{"token":"SIGN_IN"}"# => takes::<Proof>();
+    /// Refuses an invitation's `token` that can no longer be used.
+    "POST /api/join/check", Open, r#"{"token":"SIGN_IN"}"# => takes::<Proof>();
+    /// Refuses a reset link's `token` that can no longer be used.
+    "POST /api/reset-password/check", Open, r#"{"token":"SIGN_IN"}"# => takes::<Proof>();
     /// Streams the doctor's test: ten `tick` events, a silence, and `end`.
     "GET /api/doctor/stream", Open => streams_ticks();
     "GET /", Member(200);

@@ -7,7 +7,7 @@ use super::{Words, card, grouped, page, password_field, secret};
 use crate::chat::team::{Account, Credential, Period, Standing, Unit};
 use crate::ui::Panel;
 use crate::ui::figures::dollars;
-use crate::ui::parts::{call, date};
+use crate::ui::parts::{Locale, call};
 use crate::ui::text::fill;
 
 /// In the order in which to look for them, since browsers also name those that they descend from.
@@ -16,7 +16,7 @@ const BROWSERS: [(&str, &str); 4] =
 const SYSTEMS: [&str; 6] = ["Android", "iPhone", "iPad", "Windows", "Mac", "Linux"];
 
 /// `session` is the id of the sign-in that is looking, or `None` where nobody has to sign in.
-pub fn account(words: &Words, standing: &Standing, session: Option<&str>, min_length: usize) -> Panel {
+pub fn account(words: &Locale, standing: &Standing, session: Option<&str>, min_length: usize) -> Panel {
     let (team, account) = (&words.team, &standing.account);
     let Some(session) = session else {
         return page(words, account, "/account", &account.name, summary(words, standing));
@@ -77,24 +77,25 @@ pub(super) fn summary(words: &Words, Standing { account, spent, .. }: &Standing)
 }
 
 /// Without the account's path in the API, they cannot be ended.
-pub(super) fn sign_ins(words: &Words, standing: &Standing, path: Option<&str>, own: &str) -> AnyView {
+pub(super) fn sign_ins(words: &Locale, standing: &Standing, path: Option<&str>, own: &str) -> AnyView {
     let entry = |sign_in: &Credential| {
         let is_own = sign_in.id == own;
-        let facts = [if is_own { words.team.this_browser } else { "" }, &sign_in.address, &date(sign_in.created_at)];
+        let facts =
+            [if is_own { words.team.this_browser } else { "" }, &sign_in.address, &words.date(sign_in.created_at)];
         let end = path.filter(|_| !is_own).map(|path| (words.team.end, format!("{path}/sign-ins/{}", sign_in.id)));
         entry(words, &device(&sign_in.label), &facts, end)
     };
     list(words, standing.sign_ins.iter().map(entry).collect())
 }
 
-pub(super) fn tokens(words: &Words, standing: &Standing, path: Option<&str>) -> AnyView {
+pub(super) fn tokens(words: &Locale, standing: &Standing, path: Option<&str>) -> AnyView {
     let revoke = |token: &Credential| path.map(|path| (words.revoke, format!("{path}/tokens/{}", token.id)));
     list(
         words,
         standing
             .tokens
             .iter()
-            .map(|token| entry(words, &token.label, &[&date(token.created_at)], revoke(token)))
+            .map(|token| entry(words, &token.label, &[&words.date(token.created_at)], revoke(token)))
             .collect(),
     )
 }

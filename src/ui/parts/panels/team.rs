@@ -7,7 +7,7 @@ use super::account::{entry, sign_ins, summary, tokens, traits};
 use super::{Words, card, page, secret};
 use crate::chat::team::{Account, Allowance, Credential, Period, Rank, Standing, Team, Unit};
 use crate::ui::Panel;
-use crate::ui::parts::{call, date};
+use crate::ui::parts::{Locale, call};
 use crate::ui::text::fill;
 
 /// The ids and names of what an allowance can have.
@@ -16,14 +16,14 @@ pub struct Grantable {
     pub servers: Vec<String>,
 }
 
-pub fn team(words: &Words, viewer: &Account, all: &Team, grantable: &Grantable) -> Panel {
+pub fn team(words: &Locale, viewer: &Account, all: &Team, grantable: &Grantable) -> Panel {
     let team = &words.team;
     let person = |account: &Account| {
         let href = if account.id == viewer.id { "/account".into() } else { format!("/team/{}", account.id) };
         view! { <li class="entry"><div><a href=href>{account.name.clone()}</a><small>{traits(words, account)}</small></div></li> }
     };
     let invitation = |Credential { id, label, expires_at, .. }: &Credential| {
-        let until = fill(team.until, &[&date(expires_at.unwrap_or_default())]);
+        let until = fill(team.until, &[&words.date(expires_at.unwrap_or_default())]);
         entry(words, label, &[&until], Some((words.revoke, format!("/api/team/invitations/{id}"))))
     };
     let invitations = view! {
@@ -37,9 +37,9 @@ pub fn team(words: &Words, viewer: &Account, all: &Team, grantable: &Grantable) 
         </form>
     };
     let rules = view! {
-        <form method="dialog" data-call="PUT /api/team/rules" data-confirm=team.confirm_rules data-done=team.saved>
+        <form method="dialog" data-call="PUT /api/team/rules" data-done=team.saved>
             <label class="tick"><input type="checkbox" name="links_for_members" checked=all.rules.links_for_members />{team.links_for_members}</label>
-            {count(team.keep_days, "keep_days", all.rules.keep_days, team.for_ever)}
+            {count(team.keep_days, "keep_days", all.rules.keep_days, team.for_ever, Some(team.confirm_rules))}
             <button class="action">{words.save}</button>
         </form>
     };
@@ -54,7 +54,7 @@ pub fn team(words: &Words, viewer: &Account, all: &Team, grantable: &Grantable) 
     page(words, viewer, "/team", team.team, content.into_any())
 }
 
-pub fn user(words: &Words, viewer: &Account, standing: &Standing, grantable: &Grantable) -> Panel {
+pub fn user(words: &Locale, viewer: &Account, standing: &Standing, grantable: &Grantable) -> Panel {
     let (team, account) = (&words.team, &standing.account);
     let path = viewer.manages(account).then(|| format!("/api/team/users/{}", account.id));
     let actions = path.as_deref().map(|path| {
@@ -101,8 +101,8 @@ fn limits(words: &Words, path: &str, allowance: &Allowance, Grantable { connecti
             </label>
             {servers}
             <div class="fields">
-                {count(team.per_minute, "requests_per_minute", allowance.requests_per_minute, team.no_limit)}
-                {count(team.at_once, "answers_at_once", allowance.answers_at_once, team.no_limit)}
+                {count(team.per_minute, "requests_per_minute", allowance.requests_per_minute, team.no_limit, None)}
+                {count(team.at_once, "answers_at_once", allowance.answers_at_once, team.no_limit, None)}
             </div>
             <div class="fields">
                 <label>{team.budget}<input type="number" name="budget" min="0" step="any" placeholder=team.no_limit
@@ -116,8 +116,14 @@ fn limits(words: &Words, path: &str, allowance: &Allowance, Grantable { connecti
     .into_any()
 }
 
-fn count(label: &'static str, name: &'static str, value: Option<u32>, blank: &'static str) -> AnyView {
-    view! { <label>{label}<input type="number" name=name min="1" max="1000000" value=value placeholder=blank /></label> }.into_any()
+fn count(
+    label: &'static str,
+    name: &'static str,
+    value: Option<u32>,
+    blank: &'static str,
+    question: Option<&'static str>,
+) -> AnyView {
+    view! { <label>{label}<input type="number" name=name min="1" max="1000000" value=value placeholder=blank data-confirm=question /></label> }.into_any()
 }
 
 /// Each option is a value and its label.

@@ -63,7 +63,7 @@ pub const WORDS: TeamWords = TeamWords {
     links_for_members: "Shared links open only for people who are signed in",
     keep_days: "Delete chats after this many days without a message",
     for_ever: "Keep them for ever",
-    confirm_rules: "If a number of days is set, everyone’s older chats are deleted now, pinned and imported ones too. Save?",
+    confirm_rules: "Everyone’s chats that are older than this are deleted now, pinned and imported ones too. Save?",
     first_allowance: "Limits for new people",
     first_allowance_hint: "Each new account starts with these.",
     allowance: "Limits",

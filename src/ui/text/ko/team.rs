@@ -63,7 +63,7 @@ pub const WORDS: TeamWords = TeamWords {
     links_for_members: "공유 링크는 로그인한 사람만 열 수 있음",
     keep_days: "마지막 메시지 후 대화를 삭제하기까지의 일수",
     for_ever: "영구 보관",
-    confirm_rules: "일수를 설정하면 그보다 오래된 모든 사용자의 대화가 지금 삭제됩니다. 고정하거나 가져온 대화도 포함됩니다. 저장할까요?",
+    confirm_rules: "모든 사용자의 대화 중 이 기간보다 오래된 것이 지금 삭제됩니다. 고정하거나 가져온 대화도 포함됩니다. 저장할까요?",
     first_allowance: "새 사용자의 한도",
     first_allowance_hint: "새 계정은 이 한도로 시작합니다.",
     allowance: "한도",
