@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sqlx::{AnyConnection, AssertSqlSafe};
+use sqlx::{AnyConnection, AnyExecutor, AssertSqlSafe};
 
 use super::rows::{self, select_messages};
 use super::{Store, changes, copies, files, storage_failure};
@@ -65,9 +65,8 @@ impl Store {
 
     /// The answer that a request with this id has begun, in the database that `beside_id` belongs in.
     pub async fn begun_by(&self, user: &str, request_id: &str, beside_id: &str) -> Result<Option<String>, Failure> {
-        let pool = &self.holding(beside_id).await?.pool;
-        let read = async { begun_by(&mut *pool.acquire().await?, &request_key(user, request_id)?).await };
-        read.await.map_err(storage_failure)
+        let key = request_key(user, request_id).map_err(storage_failure)?;
+        begun_by(&self.holding(beside_id).await?.pool, &key).await.map_err(storage_failure)
     }
 
     /// A piece may be sent again, longer, after a failure.
@@ -115,10 +114,10 @@ fn request_key(user: &str, request_id: &str) -> sqlx::Result<String> {
     rows::to_json(&[user, request_id])
 }
 
-async fn begun_by(connection: &mut AnyConnection, request_key: &str) -> sqlx::Result<Option<String>> {
+async fn begun_by(database: impl AnyExecutor<'_>, request_key: &str) -> sqlx::Result<Option<String>> {
     sqlx::query_scalar("SELECT id FROM messages WHERE request_key = $1")
         .bind(request_key)
-        .fetch_optional(connection)
+        .fetch_optional(database)
         .await
 }
 
@@ -127,7 +126,7 @@ async fn begin(connection: &mut AnyConnection, turn: &Turn, server: &str) -> sql
     let (newest_id, is_compared) = (&rivals.last().unwrap_or(answer).id, !rivals.is_empty());
     let request_key = turn.request_id.as_ref().map(|id| request_key(user, id)).transpose()?;
     if let Some(key) = &request_key
-        && let Some(answer_id) = begun_by(connection, key).await?
+        && let Some(answer_id) = begun_by(&mut *connection, key).await?
     {
         return Ok(Ok(Begun::Repeated { answer_id }));
     }

@@ -144,7 +144,7 @@ async fn copy(source: &Location, target: &Store) -> Result<()> {
     let begin = if let Location::Postgres(_) = source { "BEGIN ISOLATION LEVEL REPEATABLE READ" } else { "BEGIN" };
     from.execute(begin).await?;
     // Not through the writer, which gives a transaction only so long.
-    let mut to = target.pool.begin_with(target.engine.begin_writing()).await.map_err(plainly)?;
+    let mut to = target.pool.unlimited.begin_with(target.engine.begin_writing()).await.map_err(plainly)?;
     let used = "SELECT id FROM conversations UNION ALL SELECT id FROM connections
         UNION ALL SELECT id FROM users WHERE id <> 'owner' LIMIT 1";
     let is_unused = to.fetch_optional(used).await.map_err(plainly)?.is_none();

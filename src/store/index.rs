@@ -36,7 +36,7 @@ impl Store {
     pub async fn update_statistics(&self) -> Result<(), Failure> {
         if self.engine == Engine::Postgres {
             let analyze = sqlx::raw_sql("ANALYZE conversations, messages, search_entries, search");
-            analyze.execute(&self.pool).await.map_err(storage_failure)?;
+            analyze.execute(&self.pool.unlimited).await.map_err(storage_failure)?;
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ mod leases;
 mod listing;
 mod mending;
 mod opening;
+mod pool;
 mod profiles;
 mod rows;
 mod scrubbing;
@@ -36,7 +37,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use sqlx::AnyPool;
 use tokio::sync::OnceCell;
 
 pub use answers::{Begun, Parent, Piece, Turn};
@@ -51,6 +51,7 @@ pub use files::{StoredFile, UNSENT_LIFETIME};
 pub use folder::{FolderLock, private_file};
 pub use leases::{LEASE_TIME, RENEWAL_INTERVAL};
 pub use opening::{Location, VERSION};
+use pool::Pool;
 pub use shares::Snapshot;
 pub use usage::Charge;
 pub use users::UserChange;
@@ -64,7 +65,7 @@ const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 #[derive(Clone)]
 pub struct Store {
     engine: Engine,
-    pool: AnyPool,
+    pool: Pool,
     writer: Writer,
     /// Marks what this process is running, which ends with it.
     pub server_id: Arc<str>,
@@ -73,7 +74,7 @@ pub struct Store {
     temporary: Arc<OnceCell<Store>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Engine {
     Sqlite,
     Postgres,

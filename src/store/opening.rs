@@ -3,15 +3,14 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, Connection, Executor, SqlStr};
 use url::Url;
 
 use super::folder::DATABASE;
+use super::pool::{CONNECT_TIME, Pool};
 use super::{Changes, Engine, FolderLock, Store, Writer, backup, new_id, private_file};
 use crate::chat::one_line;
 
@@ -24,8 +23,6 @@ const MEMORY_SETUP: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes while it writes must not keep the others waiting. Compiling a search takes longer than it.
 const POSTGRES_SETUP: &str =
     "SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning; SET jit = off";
-const PING_TIME: Duration = Duration::from_secs(1);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Released migrations never change: their checksums are stored.
 const fn migrations(engine: Engine) -> [(&'static str, &'static str); 9] {
@@ -101,7 +98,7 @@ impl Location {
     pub(super) async fn reader(&self) -> Result<AnyConnection> {
         sqlx::any::install_default_drivers();
         let url = self.url("?mode=ro")?;
-        let connection = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(&url)).await;
+        let connection = tokio::time::timeout(CONNECT_TIME, AnyConnection::connect(&url)).await;
         connection.context("it does not answer")?.map_err(plainly)
     }
 
@@ -109,7 +106,8 @@ impl Location {
         match self {
             Self::Postgres(url) => Ok(url.to_string()),
             Self::Sqlite(path) => {
-                let url = Url::from_file_path(std::path::absolute(path)?);
+                // A URL would resolve `..` as text, which is wrong after a symbolic link.
+                let url = Url::from_file_path(path.canonicalize()?);
                 Ok(format!(
                     "sqlite://{}{sqlite_query}",
                     url.ok().context("its path cannot be written as a URL")?.path()
@@ -159,26 +157,13 @@ impl Store {
     }
 
     async fn connect(engine: Engine, url: &str, setup: &'static str, changes: Arc<Changes>) -> sqlx::Result<Self> {
-        sqlx::any::install_default_drivers();
-        let is_remote = engine == Engine::Postgres;
-        let pool = AnyPoolOptions::new()
-            .max_connections(if is_remote { 10 } else { 5 })
-            .test_before_acquire(false)
-            .before_acquire(move |connection, _| {
-                Box::pin(
-                    async move { Ok(!is_remote || engine.within(PING_TIME, connection.ping()).await.map(|()| true)?) },
-                )
-            })
-            .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
-            .acquire_timeout(CONNECT_TIMEOUT)
-            .connect(url)
-            .await?;
+        let pool = Pool::connect(engine, url, setup).await?;
         let migration = |(version, (name, sql)): (i64, (&'static str, &'static str))| {
             Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
         };
         // On PostgreSQL it takes a lock, so replicas may start together.
-        Migrator::with_migrations((1..).zip(migrations(engine)).map(migration).collect()).run(&pool).await?;
-        let writer = Writer::spawn(engine, pool.clone()).await?;
+        Migrator::with_migrations((1..).zip(migrations(engine)).map(migration).collect()).run(&pool.unlimited).await?;
+        let writer = Writer::spawn(engine, pool.unlimited.clone()).await?;
         Ok(Self { engine, writer, pool, server_id: new_id(false).into(), changes, temporary: Arc::default() })
     }
 }

@@ -1,7 +1,7 @@
 //! What each user has used, by day and model.
 
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row};
+use sqlx::{AnyConnection, AnyExecutor, Row};
 
 use super::{DAY_MS, Store, storage_failure};
 use crate::chat::history::MAX_NAME_CHARS;
@@ -48,8 +48,7 @@ impl Store {
 
     /// In the period that is running, by the answers that have ended.
     pub async fn spent(&self, user: &str, period: Period, now: i64) -> Result<Spent, Failure> {
-        let read = async { spent(&mut *self.pool.acquire().await?, user, period, now).await };
-        read.await.map_err(storage_failure)
+        spent(&self.pool, user, period, now).await.map_err(storage_failure)
     }
 
     /// Of so many days up to now, oldest first. Without a user, everyone's.
@@ -95,9 +94,9 @@ pub(super) fn spent_in(row: &AnyRow) -> sqlx::Result<Spent> {
     Ok(Spent { input_tokens: count(0)?, output_tokens: count(1)?, cost_usd: row.try_get(2)? })
 }
 
-pub(super) async fn spent(connection: &mut AnyConnection, user: &str, period: Period, now: i64) -> sqlx::Result<Spent> {
+pub(super) async fn spent(database: impl AnyExecutor<'_>, user: &str, period: Period, now: i64) -> sqlx::Result<Spent> {
     let query = sqlx::query(select_spent!("FROM usage WHERE user_id = $1 AND day >= $2"));
-    spent_in(&query.bind(user).bind(days_of(period, now).start).fetch_one(connection).await?)
+    spent_in(&query.bind(user).bind(days_of(period, now).start).fetch_one(database).await?)
 }
 
 /// Those of the period that is running.

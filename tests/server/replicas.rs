@@ -292,6 +292,23 @@ async fn connections_that_go_silent_are_replaced() {
 }
 
 #[tokio::test]
+async fn reads_that_get_no_reply_fail_and_give_their_connections_up() {
+    let Some(pair) = Pair::start(&[]).await else { return };
+    let (url, read) =
+        (postgres_for(&pair.home.data).unwrap(), async || pair.a.client.get("/api/shares").await.status());
+    let mut holder = tokio::process::Command::new("psql");
+    holder.args([&url, "-c", "BEGIN; LOCK shares; SELECT pg_sleep(600)"]).stderr(std::process::Stdio::null());
+    let _holder = holder.kill_on_drop(true).spawn().unwrap();
+    let sleeper = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    until(async || pair.sql(&format!("SELECT COUNT(*) {sleeper}")) == "1\n").await;
+    // More than there are connections, all of which still wait in the database afterwards.
+    assert_eq!(futures_util::future::join_all((0..12).map(|_| read())).await, [503; 12]);
+    assert_eq!(pair.a.client.get("/api/conversations").await.status(), 200);
+    pair.sql(&format!("SELECT pg_terminate_backend(pid) {sleeper}"));
+    assert_eq!(read().await, 200);
+}
+
+#[tokio::test]
 async fn a_built_in_model_is_not_installed_on_one_replica_alone() {
     let Some(pair) = Pair::start(&[]).await else { return };
     let response = pair.a.client.post("/api/builtin/installation", json!({ "source": "smollm2-135m" })).await;
