@@ -1,5 +1,6 @@
 //! The settings that only a team needs: an identity provider, TLS, proxies, and shared databases.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
@@ -57,8 +58,8 @@ pub fn proxies(text: &str) -> Parsed<Vec<IpNet>> {
 pub fn databases(sources: &Sources, data_dir: &Path) -> Result<(Location, Option<Url>)> {
     let url = |text: &str, schemes: &[&str]| Url::parse(text).ok().filter(|url| schemes.contains(&url.scheme()));
     let postgres = sources.optional("BROOKLET_DATABASE_URL", |text| {
-        url(text, &["postgres", "postgresql"])
-            .ok_or("give a postgres:// URL, or leave it out for SQLite in the data folder")
+        let url = url(text, &["postgres", "postgresql"]);
+        checked(url.ok_or("give a postgres:// URL, or leave it out for SQLite in the data folder")?)
     })?;
     let redis = sources.optional("BROOKLET_REDIS_URL", |text| {
         url(text, &["redis", "rediss", "redis+unix"]).ok_or("give a redis://, rediss:// or redis+unix:// URL")
@@ -68,6 +69,25 @@ pub fn databases(sources: &Sources, data_dir: &Path) -> Result<(Location, Option
         "BROOKLET_REDIS_URL is for replicas, which need BROOKLET_DATABASE_URL too"
     );
     Ok((postgres.map_or_else(|| Location::in_folder(data_dir), Location::Postgres), redis))
+}
+
+/// sqlx passes over a parameter that it does not know, and a misspelt `sslmode` would mean plain text.
+fn checked(postgres: Url) -> Parsed<Url> {
+    const KNOWN: &str = "its parameters can be: sslmode, sslrootcert, sslcert, sslkey, host, hostaddr, port, dbname, \
+        user, password, options, application_name";
+    let parameters: HashMap<_, _> = postgres.query_pairs().collect();
+    // Such a password would be taken for the database's name, which is printed.
+    if postgres.path().contains('@') || postgres.fragment().is_some() {
+        return Err("write a password's / as %2F, ? as %3F and # as %23");
+    }
+    if parameters.keys().any(|name| !KNOWN.split([':', ',']).any(|known| known.trim() == name)) {
+        return Err(KNOWN);
+    }
+    let verifies = parameters.get("sslmode").is_some_and(|mode| mode.starts_with("verify-"));
+    if parameters.contains_key("sslrootcert") && !verifies {
+        return Err("sslrootcert is checked only with sslmode=verify-full. Add that");
+    }
+    Ok(postgres)
 }
 
 fn issuer(text: &str) -> Parsed<Url> {
