@@ -4,6 +4,7 @@ use std::io::Cursor;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::imageops::{self, FilterType};
+use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Rgba, RgbaImage};
 
 use super::{Reading, unsupported};
@@ -35,16 +36,34 @@ pub(super) fn read(bytes: &[u8]) -> Result<Reading, Failure> {
     if u64::from(width) * u64::from(height) > MAX_MEGAPIXELS * 1_000_000 {
         return Err(Failure::new(Code::TooLarge, format!("has over {MAX_MEGAPIXELS} megapixels. Scale it down.")));
     }
-    let orientation = decoder.orientation().map_err(damaged)?;
+    // The decoder's own reading refuses a WebP whose EXIF is missing, and passes over one that keeps JPEG's prefix.
+    let exif = decoder.exif_metadata().ok().flatten().unwrap_or_default();
+    let orientation = Orientation::from_exif_chunk(exif.trim_prefix(b"Exif\0\0")).unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
     if width.max(height) > MAX_SIDE {
-        image = image.resize(MAX_SIDE, MAX_SIDE, FilterType::CatmullRom);
+        image = scaled(image);
     }
     image.apply_orientation(orientation);
 
     let (format, converted) = encode(image, format).map_err(damaged)?;
     let media_type = format.to_mime_type().into();
     Ok(Reading { kind: FileKind::Image, media_type, text: String::new(), pictures: 1, converted })
+}
+
+/// `resize` expects colours that are multiplied by their alpha. Otherwise, unseen pixels would tint the others.
+fn scaled(image: DynamicImage) -> DynamicImage {
+    let resize = |image: DynamicImage| image.resize(MAX_SIDE, MAX_SIDE, FilterType::CatmullRom);
+    let weigh = |image: DynamicImage, by: fn(u16, u16) -> u16| {
+        let mut pixels = image.into_rgba8();
+        for Rgba([colours @ .., alpha]) in pixels.pixels_mut() {
+            *colours = colours.map(|colour| by(colour.into(), (*alpha).into()).min(255) as u8);
+        }
+        DynamicImage::from(pixels)
+    };
+    if !image.has_alpha() {
+        return resize(image);
+    }
+    weigh(resize(weigh(image, |colour, alpha| colour * alpha / 255)), |colour, alpha| colour * 255 / alpha.max(1))
 }
 
 /// As PNG or JPEG, which every server takes. PNG keeps the text of a screenshot sharp.
@@ -57,8 +76,8 @@ fn encode(image: DynamicImage, source: ImageFormat) -> ImageResult<(ImageFormat,
         }
     }
     let pixels = if image.has_alpha() { on_white(image) } else { image }.into_rgb8();
-    // Only noise needs the second.
-    for quality in [JPEG_QUALITY, JPEG_QUALITY / 2] {
+    // Only noise needs the lower ones.
+    for quality in [JPEG_QUALITY, JPEG_QUALITY / 2, JPEG_QUALITY / 4] {
         bytes.clear();
         pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
         if bytes.len() <= MAX_BYTES {

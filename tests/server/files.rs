@@ -43,6 +43,15 @@ async fn other_images_become_png_whatever_their_name() {
 }
 
 #[tokio::test]
+async fn scaling_keeps_the_colour_of_lines_on_a_clear_ground() {
+    let (app, mut png) = (App::start().await, std::io::Cursor::new(Vec::new()));
+    let pixel = |x, _| image::Rgba(if x % 3 == 0 { [0, 0, 0, 255] } else { [255, 255, 255, 0] });
+    image::RgbaImage::from_fn(6000, 9, pixel).write_to(&mut png, ImageFormat::Png).unwrap();
+    let bytes = served(&app, &app.attach("a.png", png.into_inner()).await).await;
+    assert_eq!(image::load_from_memory(&bytes).unwrap().into_rgba8()[(1000, 1)].0, [0, 0, 0, 85]);
+}
+
+#[tokio::test]
 async fn text_reads_the_same_however_it_was_saved() {
     let app = App::start().await;
     let clean = "GIF89a is a format.\n한글 🙂\n";
