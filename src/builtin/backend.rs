@@ -30,7 +30,8 @@ impl Backend for Local {
         let describe = |model: Installed| {
             let context = ModelFile::open(&model.path).and_then(|file| file.context()).ok().map(|count| count as u64);
             let (name, price) = (Some(model.name().into()), Some(Price::default()));
-            (model.id, Facts { name, context, price, tools: Some(false), vision: Some(false), ..Facts::default() })
+            let (usual_output, tools, vision) = (Some(DEFAULT_MAX_TOKENS), Some(false), Some(false));
+            (model.id, Facts { name, context, price, usual_output, tools, vision, ..Facts::default() })
         };
         let models = self.models.clone();
         let described = in_background(move || Ok(models.into_iter().map(describe).collect()));

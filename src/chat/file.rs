@@ -64,6 +64,11 @@ impl FileInfo {
         if self.text_bytes > 0 { Usage::tokens_in(self.text_bytes as usize) } else { self.pictures * IMAGE_TOKENS }
     }
 
+    /// Of a PDF that it gets whole, a model is charged for both the text and the pages.
+    pub fn tokens_if_whole(&self) -> u64 {
+        Usage::tokens_in(self.text_bytes as usize) + self.pictures * IMAGE_TOKENS
+    }
+
     pub fn obstacle_for(&self, model: &ModelInfo) -> Option<Obstacle> {
         if self.kind != FileKind::Other && self.text_bytes == 0 && !self.goes_whole_to(model) {
             return Some(if self.kind == FileKind::Image { Obstacle::NoVision } else { Obstacle::OnlyScans });

@@ -41,7 +41,7 @@ impl Target {
 
     pub async fn prepare(&mut self, history: &[Message]) {
         self.facts = self.connection.facts(&self.model).await;
-        self.window = Window::resume(history, (&self.connection.id, &self.model), self.facts.context);
+        self.window = Window::resume(history, (&self.connection.id, &self.model), &self.facts);
     }
 
     /// Fits the chat into the model's context, and says in the answer what had to be left out.

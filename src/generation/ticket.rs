@@ -59,6 +59,7 @@ impl Ticket {
         earlier: Spent,
         asked: Option<u64>,
     ) -> Result<Option<u64>, Failure> {
+        let asked = asked.or(target.facts.usual_output);
         let room = target.facts.context.map(|context| context.saturating_sub(target.input_tokens).max(1));
         let most = [asked, target.facts.max_output, room].into_iter().flatten().min().unwrap_or(LONGEST_OUTPUT);
         let grant = self.claim(target, earlier, 0, most).await?.filter(|&grant| grant < most);

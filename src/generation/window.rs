@@ -1,6 +1,7 @@
 //! The part of a chat that fits a model's context. It begins at a question, so calls stay with their results.
 
 use crate::chat::{CallState, FileInfo, Message, Notice, Part, Role, Status, Usage};
+use crate::providers::Facts;
 
 /// For a turn's role and delimiters.
 const MESSAGE_OVERHEAD_BYTES: usize = 16;
@@ -11,11 +12,13 @@ pub(super) struct Window {
     /// How many of the oldest messages are left out.
     pub start: usize,
     context: Option<u64>,
+    takes_pdfs: bool,
 }
 
 impl Window {
     /// Begins where the same model's last answer did. A window that moved on every turn would defeat prompt caches.
-    pub fn resume(history: &[Message], author: (&str, &str), context: Option<u64>) -> Self {
+    pub fn resume(history: &[Message], author: (&str, &str), facts: &Facts) -> Self {
+        let (context, takes_pdfs) = (facts.context, facts.pdf == Some(true));
         let is_own = |message: &&Message| message.author() == author && message.status() != Status::Failed;
         let parts = history.iter().rfind(is_own).into_iter().flat_map(|answer| answer.parts.iter().rev());
         let start =
@@ -25,7 +28,7 @@ impl Window {
                     _ => None,
                 },
             );
-        Self { start: start.filter(|&start| start < history.len()).unwrap_or(0), context }
+        Self { start: start.filter(|&start| start < history.len()).unwrap_or(0), context, takes_pdfs }
     }
 
     /// `other_bytes` is what is sent beside the messages. Once turns must go, enough go to leave room for several more.
@@ -34,21 +37,21 @@ impl Window {
         let for_answer = answer.setup.options.max_tokens.unwrap_or(0).min(context / 2);
         // The reserve also covers the error of the estimate.
         let room = context - for_answer.max((context / 4).min(MAX_RESERVE));
-        let room = room.saturating_sub(Usage::tokens_in(other_bytes) + tokens(answer));
-        if history[self.start..].iter().map(tokens).sum::<u64>() > room {
+        let room = room.saturating_sub(Usage::tokens_in(other_bytes) + self.size([answer]));
+        if self.size(&history[self.start..]) > room {
             self.narrow(history, room / 4 * 3);
         }
     }
 
     /// An estimate of what is sent.
     pub fn tokens(&self, history: &[Message], answer: &Message, other_bytes: usize) -> u64 {
-        history[self.start..].iter().chain([answer]).map(tokens).sum::<u64>() + Usage::tokens_in(other_bytes)
+        self.size(history[self.start..].iter().chain([answer])) + Usage::tokens_in(other_bytes)
     }
 
     /// For a model that has refused the chat as too long. Says whether anything was left to drop.
     pub fn halve(&mut self, history: &[Message]) -> bool {
         let before = self.start;
-        self.narrow(history, history[before..].iter().map(tokens).sum::<u64>() / 2);
+        self.narrow(history, self.size(&history[before..]) / 2);
         self.start > before
     }
 
@@ -56,11 +59,16 @@ impl Window {
         Notice::Trimmed { messages: self.start, context: self.context }
     }
 
+    fn size<'a>(&self, messages: impl IntoIterator<Item = &'a Message>) -> u64 {
+        let of_file = if self.takes_pdfs { FileInfo::tokens_if_whole } else { FileInfo::tokens };
+        messages.into_iter().map(|message| text_tokens(message) + message.files().map(of_file).sum::<u64>()).sum()
+    }
+
     /// The newest question stays, whatever its size.
     fn narrow(&mut self, history: &[Message], room: u64) {
         let (mut size, mut start) = (0, None);
         for (index, message) in history.iter().enumerate().skip(self.start).rev() {
-            size += tokens(message);
+            size += self.size([message]);
             if size > room && start.is_some() {
                 break;
             }
@@ -70,7 +78,7 @@ impl Window {
     }
 }
 
-fn tokens(message: &Message) -> u64 {
+fn text_tokens(message: &Message) -> u64 {
     let bytes = |part: &Part| match part {
         Part::Text(text) => text.len(),
         Part::ToolCall(call) => match &call.state {
@@ -86,8 +94,7 @@ fn tokens(message: &Message) -> u64 {
         | Part::Structured(_)
         | Part::File(_) => 0,
     };
-    let files = message.files().map(FileInfo::tokens).sum::<u64>();
-    files + Usage::tokens_in(MESSAGE_OVERHEAD_BYTES + message.parts.iter().map(bytes).sum::<usize>())
+    Usage::tokens_in(MESSAGE_OVERHEAD_BYTES + message.parts.iter().map(bytes).sum::<usize>())
 }
 
 #[cfg(test)]
@@ -105,8 +112,9 @@ mod tests {
                 test_message("", None, role, vec![Part::Text("x".repeat(rng.usize(..2000)))])
             });
             let history: Vec<_> = turns.collect();
-            let size = |window: &Window| history[window.start..].iter().map(tokens).sum::<u64>();
-            let mut window = Window::resume(&history, ("a", "b"), Some(context));
+            let size = |window: &Window| window.size(&history[window.start..]);
+            let mut window =
+                Window::resume(&history, ("a", "b"), &Facts { context: Some(context), ..Facts::default() });
             let whole = size(&window);
             window.fit(&history, &Message::blank(Role::Assistant), 0);
             assert!(size(&window) < context || window.start == history.len() - 1, "seed {seed}");

@@ -95,6 +95,6 @@ async fn doctor(State(app): AppState, admin: Result<Admin, Failure>, request: Re
 }
 
 fn grantable(app: &App) -> Grantable {
-    let connections = app.providers.all().iter().map(|connection| connection.id.clone()).collect();
-    Grantable { connections, servers: app.config.mcp.servers.iter().map(|server| server.name.clone()).collect() }
+    let servers = app.config.mcp.servers.iter().map(|server| server.name.clone()).collect();
+    Grantable { connections: app.providers.ids(), servers }
 }

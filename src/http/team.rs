@@ -158,8 +158,12 @@ fn checked(app: &App, mut allowance: Allowance) -> Result<Allowance, Failure> {
     if allowance.models.len() + allowance.servers.len() > MAX_GRANTS {
         return Err(refuse(format!("There can be {MAX_GRANTS} models and servers. Use a * to name many.")));
     }
+    let connections = app.providers.ids();
     for name in allowance.models.iter_mut().filter(|name| *name != "*") {
-        let parsed = ModelName::try_from(name.clone()).map_err(|advice| refuse(format!("{name:?}: {advice}.")))?;
+        let parsed = ModelName::try_from(name.clone()).ok().filter(|name| connections.contains(&name.connection));
+        let advice =
+            || format!("{name:?} must be a connection, a colon and a model. There are: {}.", connections.join(", "));
+        let parsed = parsed.ok_or_else(|| refuse(advice()))?;
         *name = format!("{}:{}", parsed.connection, parsed.model);
     }
     let is_declared = |name: &&String| app.config.mcp.servers.iter().any(|server| server.name == **name);

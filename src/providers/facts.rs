@@ -12,6 +12,9 @@ pub struct Facts {
     /// In tokens, as is `max_output`.
     pub context: Option<u64>,
     pub max_output: Option<u64>,
+    /// The length limit that our own backend applies where none is asked for.
+    #[serde(skip)]
+    pub usual_output: Option<u64>,
     pub tools: Option<bool>,
     pub vision: Option<bool>,
     /// It takes a PDF as a file.
@@ -64,6 +67,7 @@ impl Facts {
             name: self.name.or(other.name),
             context: self.context.or(other.context),
             max_output: self.max_output.or(other.max_output),
+            usual_output: self.usual_output.or(other.usual_output),
             tools: self.tools.or(other.tools),
             vision: self.vision.or(other.vision),
             pdf: self.pdf.or(other.pdf),

@@ -1,6 +1,6 @@
 //! What a model is given of a chat's files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use base64::prelude::*;
@@ -36,15 +36,18 @@ impl Media {
 }
 
 /// The files as paragraphs of text, and those that go beside it. The text names each, so it is never empty.
+/// `sent` has the ids of those that the request holds already, since each was given room only once.
 pub(super) fn present<'a>(
     files: impl Iterator<Item = &'a FileInfo>,
     contents: &Contents,
+    sent: &mut HashSet<String>,
 ) -> (Vec<String>, Vec<Arc<Media>>) {
     let mut media = Vec::new();
     let describe = |file: &FileInfo| {
         let name = json!(file.name);
         match contents.get(&file.id) {
             Some(Content::Text(text)) => format!("<file name={name}>\n{}\n</file>", text.trim_end()),
+            Some(Content::Whole(_)) if !sent.insert(file.id.clone()) => format!("[Attached again: {name}]"),
             Some(Content::Whole(whole)) => {
                 media.push(whole.clone());
                 format!("[Attached: {name}]")

@@ -93,6 +93,10 @@ impl Providers {
         self.connections.read().clone()
     }
 
+    pub fn ids(&self) -> Vec<String> {
+        self.connections.read().iter().map(|connection| connection.id.clone()).collect()
+    }
+
     pub fn connection(&self, id: Option<&str>) -> Result<Arc<Connection>, Failure> {
         let connections = self.connections.read();
         if connections.is_empty() {

@@ -155,17 +155,19 @@ pub struct Transcript {
     /// Of everything so far. Claude's signatures hold only while all that came before them is unchanged.
     digest: Sha256,
     call_ids: HashSet<String>,
+    file_ids: HashSet<String>,
 }
 
 impl Transcript {
     /// `answer` is the one being written, which holds any earlier tool rounds.
     pub fn new(reader: &Reader, history: &[Message], answer: &Message) -> Self {
-        let mut transcript = Self { turns: Vec::new(), digest: Sha256::new(), call_ids: HashSet::new() };
+        let mut transcript =
+            Self { turns: Vec::new(), digest: Sha256::new(), call_ids: HashSet::new(), file_ids: HashSet::new() };
         let Reader { connection, model, account, system, tools, files } = reader;
         transcript.digest(&json!([connection, model, account, system, tools]).to_string());
         for message in history {
             if message.role == Role::User {
-                let (mut paragraphs, media) = present(message.files(), files);
+                let (mut paragraphs, media) = present(message.files(), files, &mut transcript.file_ids);
                 paragraphs.extend(Some(message.text()).filter(|text| !text.trim().is_empty()));
                 transcript.push(Turn::User { text: paragraphs.join("\n\n"), media });
             } else if let Some(text) = transcript.push_rounds(message, reader) {
@@ -203,7 +205,7 @@ impl Transcript {
                         // Plain reasoning is text, and signed reasoning is a list of blocks.
                         echo.turn.retain(|_, field| field.is_string());
                     }
-                    let mut calls = replayed_calls(answer, index, &echo, reader.files);
+                    let mut calls = replayed_calls(answer, index, &echo, reader.files, &mut self.file_ids);
                     // Some servers begin each answer with `call_0`, and Claude refuses an id that it sees twice.
                     for call in &mut calls {
                         if !self.call_ids.insert(call.id.clone()) {
@@ -252,7 +254,13 @@ impl Transcript {
 }
 
 /// The verdicts on a round's calls come straight after its handover. Approvals and results follow in any order.
-fn replayed_calls(answer: &Message, handover: usize, echo: &Echo, files: &Contents) -> Vec<Replayed> {
+fn replayed_calls(
+    answer: &Message,
+    handover: usize,
+    echo: &Echo,
+    files: &Contents,
+    sent: &mut HashSet<String>,
+) -> Vec<Replayed> {
     let mut seen = HashSet::new();
     let judged = answer.parts[handover + 1..].iter().map_while(|part| match part {
         Part::ToolCall(call) if call.state != CallState::Receiving && seen.insert(&call.id) => answer.call(&call.id),
@@ -260,7 +268,7 @@ fn replayed_calls(answer: &Message, handover: usize, echo: &Echo, files: &Conten
     });
     judged
         .map(|(call, result)| {
-            let (notes, images) = present(result.iter().flat_map(|result| &result.images), files);
+            let (notes, images) = present(result.iter().flat_map(|result| &result.images), files, sent);
             let content = result.iter().map(|result| result.content.clone()).chain(notes);
             let content = content.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
             Replayed {

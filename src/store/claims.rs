@@ -15,6 +15,7 @@ use crate::chat::{Code, Failure, one_line};
 const MINUTE: Duration = Duration::from_secs(60);
 /// A claim takes half of what is left, so that other answers get their share, but all of it once that is under this.
 const MIN_GRANT: f64 = 2000.0;
+const SET_ASIDE: &str = "The rest of your budget is set aside for a running answer. Wait for it, or stop it.";
 
 pub struct Claim {
     pub answer_id: String,
@@ -104,10 +105,14 @@ async fn raise(
     let allowance: Allowance = rows::from_json(&allowance.fetch_one(&mut *connection).await?)?;
     let further =
         |tokens: u64| Spent { input_tokens: 0, output_tokens: tokens, cost_usd: tokens as f64 * claim.usd_each };
-    let left = left(connection, user, &allowance, &claim.answer_id, now).await? - allowance.measure(claim.used);
+    let (unspent, set_aside) = left(connection, user, &allowance, &claim.answer_id, now).await?;
+    let (unspent, each) = (unspent - allowance.measure(claim.used), allowance.measure(further(1)));
     // It is infinite for a model that is free.
-    let affordable = left / allowance.measure(further(1));
-    if left < 0.0 || affordable < 1.0 {
+    let affordable = (unspent - set_aside) / each;
+    if unspent >= each && unspent - set_aside < each {
+        return Ok(Err(Failure::new(Code::BudgetSpent, SET_ASIDE)));
+    }
+    if unspent < each {
         return Ok(Err(budget_spent(&allowance, "has too little left for more of this answer", now)));
     }
     let grant = (claim.wanted_tokens as f64).min((affordable / 2.0).max(MIN_GRANT)).min(affordable).max(1.0) as u64;
@@ -146,15 +151,13 @@ async fn admit(
         )));
     }
     if allowance.budget.is_some()
-        && allowance.is_used_up(usage::spent(connection, user, allowance.budget_period, now).await?)
+        && allowance.is_used_up(usage::spent(&mut *connection, user, allowance.budget_period, now).await?)
     {
         return Ok(Err(budget_spent(allowance, "is used up", now)));
     }
-    if left(connection, user, allowance, "", now).await? < f64::EPSILON {
-        return refuse(
-            "The rest of your budget is set aside for a running answer. Wait for it, or stop it.".into(),
-            Duration::from_secs(1),
-        );
+    let (unspent, set_aside) = left(connection, user, allowance, "", now).await?;
+    if unspent <= set_aside + f64::EPSILON {
+        return refuse(SET_ASIDE.into(), Duration::from_secs(1));
     }
     if let Some(limit) = allowance.answers_at_once {
         let running = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM claims WHERE user_id = $1").bind(user);
@@ -186,18 +189,19 @@ async fn admit(
     Ok(Ok(()))
 }
 
-/// Of the budget, after what has been used, and what answers other than `id` have claimed.
+/// What ended answers have left of the budget, and how much of that answers other than `id` have claimed.
 async fn left(
     connection: &mut AnyConnection,
     user: &str,
     allowance: &Allowance,
     id: &str,
     now: i64,
-) -> sqlx::Result<f64> {
-    let Some(budget) = allowance.budget else { return Ok(f64::INFINITY) };
+) -> sqlx::Result<(f64, f64)> {
+    let Some(budget) = allowance.budget else { return Ok((f64::INFINITY, 0.0)) };
     let claims = sqlx::query(select_spent!("FROM claims WHERE user_id = $1 AND message_id <> $2")).bind(user).bind(id);
     let claimed = spent_in(&claims.fetch_one(&mut *connection).await?)?;
-    Ok(budget - allowance.measure(usage::spent(connection, user, allowance.budget_period, now).await?.plus(claimed)))
+    let spent = usage::spent(connection, user, allowance.budget_period, now).await?;
+    Ok((budget - allowance.measure(spent), allowance.measure(claimed)))
 }
 
 fn budget_spent(allowance: &Allowance, state: &str, now: i64) -> Failure {

@@ -72,6 +72,7 @@ async fn only_allowed_models_are_listed_asked_or_fallen_back_on() {
     app.provider.assert_no_call();
     for wrong in [
         json!({ "models": ["first"] }),
+        json!({ "models": ["opnai:first"] }),
         json!({ "servers": ["none"] }),
         json!({ "answers_at_once": 0 }),
         json!({ "budget": -1 }),
@@ -150,6 +151,21 @@ async fn a_budget_holds_for_answers_that_run_together() {
     let app = App::start().await;
     let person = app.member("a", json!({ "budget": 1000, "budget_period": "day" })).await;
     check_budget_holds(&app.provider, &[&person]).await;
+}
+
+#[tokio::test]
+async fn a_budget_that_is_only_claimed_is_not_called_spent() {
+    let app = App::start().await;
+    let (person, long) =
+        (app.member("a", json!({ "budget": 100_000 })).await, json!({ "message": "word".repeat(55_000) }));
+    let (mut running, mut call) = (person.send(hello()).await, app.provider.call().await);
+    let error = person.send(long.clone()).await.until("error").await;
+    assert!(error["message"].as_str().unwrap().contains("set aside for a running answer"), "{error}");
+    call.text("Hi").finish("stop");
+    running.rest().await;
+    let mut events = person.send(long).await;
+    app.provider.call().await.text("Hi").finish("stop");
+    assert_eq!(events.rest().await["status"], "complete");
 }
 
 #[tokio::test]

@@ -109,3 +109,23 @@ async fn the_oldest_files_give_way_when_a_request_is_full_and_base64_is_not_coun
     app.stop(&events.start).await;
     assert!(events.rest().await["usage"]["input_tokens"].as_u64().unwrap() < 2000);
 }
+
+#[tokio::test]
+async fn an_image_that_is_attached_again_is_sent_once() {
+    let app = App::start().await;
+    let files = [app.attach("a.png", png()).await];
+    let start = app.exchange(json!({ "files": files }), "Seen").await;
+    let (_events, call) = app.ask(json!({ "files": files, "conversation_id": start["conversation_id"] })).await;
+    assert_eq!(call.body.to_string().matches("data:image/png").count(), 1);
+    assert_eq!(call.body["messages"][2]["content"], "[Attached again: \"a.png\"]");
+}
+
+#[tokio::test]
+async fn a_budget_must_cover_the_pages_of_a_pdf_that_goes_whole() {
+    let app = App::with_file("[models.'openai:first']\npdf = true", &[]).await;
+    let person = app.member("a", json!({ "budget": 5000 })).await;
+    let files = [person.attach("a.pdf", pdf(&[&*page("Word"); 10], "")).await];
+    assert_eq!(person.send(json!({ "files": files })).await.until("error").await["code"], "budget_spent");
+    let _as_text = person.send(json!({ "files": files, "model": "second" })).await;
+    assert_eq!(app.provider.call().await.body["model"], "second");
+}

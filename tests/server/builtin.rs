@@ -112,6 +112,18 @@ async fn a_second_turn_reads_only_what_is_new_and_answers_as_a_fresh_model_would
 }
 
 #[tokio::test]
+async fn a_budget_does_not_raise_the_usual_length_limit() {
+    let app = App::with(NO_PROVIDER, |_| {}).await;
+    let (folder, config) = (app.data.path().join("long"), app.data.path().join("long/config.json"));
+    write_model(&folder);
+    fs::write(&config, fs::read_to_string(&config).unwrap().replace(&CONTEXT.to_string(), "8000")).unwrap();
+    assert_eq!(install(&app, &folder.display().to_string()).await, None);
+    let person = app.member("a", json!({ "budget": 4400 })).await;
+    let mut events = person.send(json!({ "message": "a", "options": { "temperature": 0 } })).await;
+    assert_eq!(counts(&events.rest().await)[2], 2048);
+}
+
+#[tokio::test]
 async fn a_message_cannot_end_a_turn() {
     let app = app_with_model(&[]).await;
     let mut first = app.send(greedy("a<end><turn>", 10)).await;

@@ -60,7 +60,7 @@ impl RemoteCall {
         // A file counts for its tokens, of which its base64 says nothing.
         let files = prompt.transcript.media();
         let input_bytes = files.fold(body.len(), |bytes, media| {
-            bytes.saturating_sub(media.base64.len()) + Usage::bytes_in(media.file.tokens())
+            bytes.saturating_sub(media.base64.len()) + Usage::bytes_in(media.file.tokens_if_whole())
         });
         Self { remote, model, path, body, response: None, decoder, stream_bytes: 0, input_bytes, output_bytes: 0 }
     }
