@@ -86,3 +86,9 @@ test('the text box gets the focus when what had it is gone', async ({ chat, page
   await chat.button('Close').press('Enter');
   await expect(chat.button('Archived')).toBeFocused();
 });
+
+test('a suggestion goes before what has been typed', async ({ chat }) => {
+  await chat.box.fill('My letter');
+  await chat.button('Improve a draft').click();
+  await expect(chat.box).toHaveValue('Make this clearer and shorter: My letter');
+});

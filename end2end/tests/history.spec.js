@@ -116,6 +116,8 @@ test('a title that is typed is saved by any button of its dialog, and given up b
     await page.getByLabel('Title').fill(title);
   };
   await rename('Given up');
+  await page.mouse.click(2, 2);
+  await expect(page.getByLabel('Title')).toBeVisible();
   await page.keyboard.press('Escape');
   await manage(chat);
   await expect(page.getByLabel('Title')).toHaveValue('First');
@@ -151,6 +153,53 @@ test('a prompt that is deleted in mid-answer stops it, and can be brought back',
   await chat.button('Undo').click();
   await chat.is('stopped');
   await expect(chat.text).toHaveText('Half');
+});
+
+test('files that stay behind when a chat is made temporary are mentioned', async ({ chat, page }) => {
+  await page.locator('#file-input').setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('a') });
+  await expect(page.getByRole('link', { name: 'a.txt' })).toBeVisible();
+  await chat.button('Temporary chat').click();
+  await expect(page.getByText('Attach them again')).toBeVisible();
+  await expect(page.getByText('Your chats are stored')).toBeHidden();
+  await chat.button('Temporary chat').click();
+  await expect(page.getByRole('link', { name: 'a.txt' })).toBeVisible();
+  await expect(page.getByText('Attach them again')).toBeHidden();
+});
+
+test('a temporary chat that ends says so, and keeps what is being typed', async ({
+  chat,
+  page,
+  server,
+  allowErrors,
+}) => {
+  allowErrors(/status of 404|net::ERR/);
+  await chat.button('Temporary chat').click();
+  await chat.exchange('Private', 'A');
+  await chat.box.fill('Also private');
+  await server.program.end();
+  await server.start();
+  await expect(page.getByRole('alert')).toContainText('This temporary chat has ended');
+  await chat.box.press('Enter');
+  await expect(page.getByRole('alert')).toContainText('no such');
+  await expect(chat.box).toHaveValue('Also private');
+  expect((await (await server.api('/conversations')).json()).conversations).toEqual([]);
+});
+
+test('an unsent edit and an unsent choice of model outlast a look at another chat', async ({ chat, page }) => {
+  await chat.exchange('One', 'A');
+  await chat.pick('brook-large');
+  await chat.button('Edit').click();
+  await page.getByLabel('Edited text').fill('Uno');
+  await newChat(chat);
+  await page.goBack();
+  await chat.button('Edit').click();
+  await expect(page.getByLabel('Edited text')).toHaveValue('Uno');
+  await expect(chat.model).toContainText('brook-large');
+  await chat.button('Cancel').click();
+  await chat.reload();
+  await chat.button('Edit').click();
+  await expect(page.getByLabel('Edited text')).toHaveValue('One');
+  expect((await chat.ask()).body.model).toBe('brook-large');
 });
 
 test('a temporary chat outlasts a reload, and is neither listed nor kept by the browser', async ({ chat, page }) => {
@@ -236,6 +285,12 @@ test('three models answer side by side, each with its own Stop and figures', asy
   await expect(chat.answers).toHaveCount(1);
   const { body, turns } = await chat.ask('More');
   expect([body.model, turns[1]]).toEqual(['brook-large', 'assistant: From brook-large']);
+});
+
+test('the buttons to pick with stay in view beside long answers', async ({ chat }) => {
+  for (const call of await compare(chat, 'brook-large')) call.text(`${'Line\n\n'.repeat(80)}End`).finish();
+  await expect(chat.text.getByText('End')).toBeInViewport();
+  for (const index of [0, 1]) await expect(chat.button('Go on with this').nth(index)).toBeInViewport();
 });
 
 test('the list for comparing says so, and starts on another model', async ({ chat, page }) => {

@@ -88,6 +88,16 @@ for (const transport of ['stdio', 'http']) {
       await expect.poll(() => image.getByRole('img').evaluate((element) => element.naturalWidth)).toBeGreaterThan(0);
     });
 
+    test('the view keeps to the end through approvals', async ({ chat }) => {
+      await chat.exchange('Hello', 'Line\n\n'.repeat(60));
+      await switchOn(chat);
+      await askFor(chat, ['everything__echo', { message: 'no' }], ['everything__echo', { message: 'yes' }]);
+      await cards(chat).first().getByRole('button', { name: 'Refuse' }).click();
+      await cards(chat).last().getByRole('button', { name: 'Allow once' }).click();
+      (await chat.provider.call()).text(`${'Line\n\n'.repeat(20)}End`).finish();
+      await expect(chat.text.getByText('End')).toBeInViewport();
+    });
+
     test('Stop ends a slow tool, and the server goes on serving', async ({ chat, provider }) => {
       await switchOn(chat);
       await askFor(chat, ['everything__trigger-long-running-operation', { duration: 600, steps: 600 }]);

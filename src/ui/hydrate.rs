@@ -28,7 +28,10 @@ pub fn hydrate() -> Result<(), JsError> {
 }
 
 fn mark_edited(input: &web_sys::Event) -> Option<()> {
-    event_target::<web_sys::Element>(input).closest("form[data-call]").ok()??.set_attribute(browser::EDITED, "").ok()
+    let form = event_target::<web_sys::Element>(input).closest("form[data-call]").ok()??;
+    form.set_attribute(browser::EDITED, "").ok()?;
+    // A stray click beside the dialog must not throw the text away.
+    form.closest("dialog").ok()??.set_attribute("closedby", "closerequest").ok()
 }
 
 fn save_time_zone() -> Option<()> {

@@ -3,7 +3,8 @@
 use leptos::html::Textarea;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use web_sys::KeyboardEvent;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlTextAreaElement, KeyboardEvent};
 
 use super::attachments::{AttachButton, Uploads, accept_drops, obstacle, on_paste};
 use super::options::ChatOptions;
@@ -36,6 +37,13 @@ pub fn return_focus() {
 pub fn type_text(text: &str) {
     browser::focus(COMPOSER);
     browser::insert_text(text);
+}
+
+/// The same, ahead of what is there.
+pub fn type_before(text: &str) {
+    let field = browser::find(COMPOSER).map(JsCast::unchecked_into::<HtmlTextAreaElement>);
+    let _ = field.map(|field| field.set_selection_range(0, 0));
+    type_text(text);
 }
 
 #[component]

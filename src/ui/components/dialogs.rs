@@ -38,6 +38,7 @@ impl Dialogs {
         WANTED.set(part);
         // What was typed before the dialog was last closed has been given up.
         browser::find(&format!("#sheet [{}]", browser::EDITED)).inspect(|form| form.remove());
+        let _ = browser::find("#sheet").map(|sheet| sheet.set_attribute("closedby", "any"));
         spawn_local(async move {
             if self.load("#sheet > div").await.is_some() {
                 open("#sheet");

@@ -7,20 +7,27 @@ use super::composer::{is_composing, is_send_key, return_focus};
 use super::text_button;
 use crate::chat::MessageView;
 use crate::ui::browser;
-use crate::ui::state::session;
+use crate::ui::state::{drafts, session};
 
 pub fn editor(view: RwSignal<MessageView>, text: String, is_open: RwSignal<bool>) -> AnyView {
-    let (session, id) = (session(), format!("edit-{}", view.read_untracked().id));
+    let (session, id) = (session(), StoredValue::new(view.read_untracked().id.clone()));
+    let field = move || format!("edit-{}", id.get_value());
+    // It is kept under the message's id, for the next press of Edit.
+    let keep = move |text: &str| drafts::save(Some(&id.get_value()), text);
+    let text = Some(drafts::load(Some(&id.get_value()))).filter(|draft| !draft.is_empty()).unwrap_or(text);
     let send = move || {
-        let MessageView { id, parent_id, files, .. } = view.get_untracked();
-        let text = browser::value_of(&format!("edit-{id}"));
+        let (MessageView { id, parent_id, files, .. }, text) = (view.get_untracked(), browser::value_of(&field()));
         if !(untrack(|| session.is_busy()) || text.trim().is_empty() && files.is_empty()) {
-            spawn_local(
-                async move { _ = session.send(text, files, Some(parent_id)).await.inspect(|_| return_focus()) },
-            );
+            spawn_local(async move {
+                if session.send(text, files, Some(parent_id)).await.is_some() {
+                    drafts::save(Some(&id), "");
+                    return_focus();
+                }
+            });
         }
     };
     let cancel = move || {
+        keep("");
         is_open.set(false);
         return_focus();
     };
@@ -34,12 +41,12 @@ pub fn editor(view: RwSignal<MessageView>, text: String, is_open: RwSignal<bool>
         event.prevent_default();
         event.stop_propagation();
     };
-    request_animation_frame(move || {
-        browser::focus(&format!("#edit-{}", view.try_with_untracked(|view| view.id.clone()).unwrap_or_default()))
-    });
+    let selector = format!("#{}", field());
+    request_animation_frame(move || browser::focus(&selector));
     view! {
         <div class="editor">
-            <textarea id=id rows="3" dir="auto" aria-label=session.texts.edited_message prop:value=text on:keydown=on_key></textarea>
+            <textarea id=field() rows="3" dir="auto" aria-label=session.texts.edited_message prop:value=text on:keydown=on_key
+                on:input=move |_| keep(&browser::value_of(&field()))></textarea>
             {text_button("quiet", session.texts.cancel, cancel)}{text_button("action", session.texts.send_edit, send)}
         </div>
     }

@@ -52,12 +52,16 @@ fn hints(session: Session) -> AnyView {
     });
     let rival = |(index, rival): (usize, &Rival)| {
         let label = fill(texts.remove_file, &[&rival.model]);
-        view! { <button type="button" class="chip close" aria-label=label on:click=move |_| _ = session.rivals.write().remove(index)>{untrusted(&rival.model)}</button> }
+        view! { <button type="button" class="chip close" aria-label=label on:click=move |_| _ = session.rivals.write().remove(index)><span>{untrusted(&rival.model)}</span></button> }
     };
     let rivals: Vec<_> = session.rivals.read().iter().enumerate().map(rival).collect();
     let rivals =
         (!rivals.is_empty()).then(|| view! { <div class="rivals">{texts.comparing_with}{rivals}</div> }.into_any());
-    let words = [(session.is_temporary(), texts.temporary_hint), (session.is_comparing(), texts.pick_hint)];
+    let words = [
+        (session.is_temporary(), texts.temporary_hint),
+        (session.has_left_uploads(), texts.files_left),
+        (session.is_comparing(), texts.pick_hint),
+    ];
     let words = words.map(|(holds, text)| holds.then(|| text.into_any()));
     [undo, rivals].into_iter().chain(words).flatten().map(line).collect_view().into_any()
 }

@@ -28,6 +28,9 @@ pub fn ToolCard(view: RwSignal<MessageView>, index: usize) -> impl IntoView {
             _ => Default::default(),
         })
     });
+    // A card that shrinks pulls the view up, which must not be taken for the user's scrolling.
+    let following = session().following;
+    Effect::watch(move || stage.track(), move |(), _, _| following.notify(), false);
     move || {
         let ((status, label), view) = (stage.get(), view.read_untracked());
         let Block::Tool { call, result } = view.blocks.get(index)? else { return None };

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::composer::type_text;
+use super::composer::type_before;
 use super::setup_link;
 use crate::ui::state::session;
 
@@ -18,7 +18,7 @@ pub fn Welcome() -> impl IntoView {
         }
     } else {
         let suggestion = |(label, text): (&'static str, &'static str)| {
-            view! { <button type="button" class="chip" on:click=move |_| type_text(text)>{label}</button> }
+            view! { <button type="button" class="chip" on:click=move |_| type_before(text)>{label}</button> }
         };
         (
             texts.welcome,
@@ -26,5 +26,5 @@ pub fn Welcome() -> impl IntoView {
             view! { <div class="suggestions">{texts.suggestions.map(suggestion)}</div> }.into_any(),
         )
     };
-    view! { <div class="welcome"><span class="logo"></span><h1>{title}</h1><p>{hint}</p>{offers}</div> }
+    view! { <div class="welcome"><span class="logo"></span><h1>{title}</h1><p hidden=session.wants_temporary>{hint}</p>{offers}</div> }
 }

@@ -5,7 +5,7 @@ use leptos::task::spawn_local;
 use web_sys::Blob;
 
 use super::{Session, drafts};
-use crate::chat::FileInfo;
+use crate::chat::{FileInfo, TEMPORARY};
 use crate::ui::{api, browser};
 
 #[derive(Clone, PartialEq)]
@@ -40,6 +40,13 @@ impl Session {
         self.wants_temporary.track();
         let chat = self.draft_id();
         self.uploads.read().iter().filter(|upload| upload.chat == chat).cloned().collect()
+    }
+
+    /// Whether a new chat had files before it was made temporary, or ceased to be. Reactive.
+    pub fn has_left_uploads(self) -> bool {
+        let other = (!self.wants_temporary.get()).then_some(TEMPORARY);
+        let is_left = |upload: &Upload| upload.chat.as_deref() == other;
+        self.chat.read().is_none() && self.uploads_here().is_empty() && self.uploads.read().iter().any(is_left)
     }
 
     pub fn attach(self, name: String, body: Blob, pasted: Option<String>) {

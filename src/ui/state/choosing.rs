@@ -34,7 +34,7 @@ fn usable(in_use: Setup, mut wanted: Setup, catalog: &Catalog) -> Setup {
 
 impl Session {
     pub fn choose_model(self, connection: &str, model: &str) {
-        self.setup.update(|setup| (setup.connection, setup.model) = (connection.into(), model.into()));
+        self.change_setup(&|setup| (setup.connection, setup.model) = (connection.into(), model.into()));
         remember_model(connection, model);
     }
 
@@ -55,11 +55,14 @@ impl Session {
         self.keep_unsent_setup();
     }
 
-    /// Tools, schema and options reach the server with the next answer. Until then they are a draft.
+    /// The model, tools, schema and options reach the server with the next answer. Until then they are a draft.
     pub(super) fn keep_unsent_setup(self) {
         let last = self.messages.with_untracked(|messages| messages.last()?.view.read_untracked().setup.clone());
         let (last, next) = (last.unwrap_or_default(), self.setup.get_untracked());
-        let is_unsent = (&next.tools, &next.schema, &next.options) != (&last.tools, &last.schema, &last.options);
+        let are_named = !last.model.is_empty() && !next.model.is_empty();
+        let has_other_model = are_named && (&next.connection, &next.model) != (&last.connection, &last.model);
+        let is_unsent =
+            has_other_model || (&next.tools, &next.schema, &next.options) != (&last.tools, &last.schema, &last.options);
         drafts::save_setup(self.draft_id().as_deref(), is_unsent.then_some(&next));
     }
 
@@ -69,13 +72,10 @@ impl Session {
             && self.setup.read_untracked().connection.is_empty()
             && self.catalog.read_untracked().find(connection, model).is_some()
         {
-            self.choose_model(connection, model);
+            self.setup.update(|setup| (setup.connection, setup.model) = (connection.into(), model.into()));
         }
-        if let Some(mut draft) = drafts::load_setup(self.draft_id().as_deref()) {
-            draft.tools.retain(|name| self.catalog.read_untracked().has_tool(name));
-            self.setup.update(|setup| {
-                (setup.tools, setup.schema, setup.options) = (draft.tools, draft.schema, draft.options)
-            });
+        if let Some(draft) = drafts::load_setup(self.draft_id().as_deref()) {
+            self.setup.update(|setup| *setup = usable(setup.clone(), draft, &self.catalog.read_untracked()));
         }
         self.recall_files();
     }

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Session;
-use crate::chat::Code;
+use crate::chat::{Code, Failure, is_temporary};
 use crate::ui::{api, browser};
 
 const LIST: &str = ".sidebar .chats";
@@ -69,6 +69,16 @@ impl Session {
         }
     }
 
+    /// A temporary chat that has ended stays on the screen, or what is being typed would go to a stored one.
+    fn lose(self, chat: &str) {
+        let was_deleted_here = self.undo.read_untracked().contains(chat);
+        if was_deleted_here || !is_temporary(chat) {
+            return self.open(None, None);
+        }
+        let message = "This temporary chat has ended. Copy what you need, and start another.";
+        self.notice.set(Some(api::Error::Refused(Failure::new(Code::NotFound, message))));
+    }
+
     async fn refresh_chat(self, id: String) {
         // `None` while a message is on its way. What was fetched before the page last changed is stale.
         let end = || {
@@ -82,7 +92,7 @@ impl Session {
                 match api::branch(&id, None).await {
                     _ if !is_open() || end() != Some(before) => continue,
                     Ok(branch) => self.graft(branch),
-                    Err(api::Error::Refused(failure)) if failure.code == Code::NotFound => self.open(None, None),
+                    Err(api::Error::Refused(failure)) if failure.code == Code::NotFound => self.lose(&id),
                     Err(api::Error::Network) => {
                         TimeoutFuture::new(OFFLINE_RETRY_MS).await;
                         continue;

@@ -5,7 +5,7 @@ use leptos::task::{spawn_local, tick};
 use wasm_bindgen::JsValue;
 
 use super::choosing::carried_on;
-use super::{Session, Shown};
+use super::{Session, Shown, drafts};
 use crate::chat::api::Branch;
 use crate::chat::{MessageView, Summary};
 use crate::ui::text::window_title;
@@ -103,6 +103,7 @@ impl Session {
                     &branch.messages,
                     &self.catalog.read_untracked(),
                 ));
+                drafts::save_setup(Some(&id), None);
             }
             self.graft(branch);
         }

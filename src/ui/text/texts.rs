@@ -31,6 +31,7 @@ pub struct Texts {
     pub chat_menu: &'static str,
     pub temporary: &'static str,
     pub temporary_hint: &'static str,
+    pub files_left: &'static str,
     pub deleted: &'static str,
     pub undo: &'static str,
     pub edit_message: &'static str,

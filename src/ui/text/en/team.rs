@@ -12,7 +12,7 @@ pub const WORDS: TeamWords = TeamWords {
     new_password: "New password",
     password_length: "At least {} characters",
     join: "Join Brooklet",
-    join_hint: "You have been invited. Choose the name and password that you will sign in with.",
+    join_hint: "You have been invited. Choose the name and password that you will sign in with. The name cannot be an email address.",
     join_button: "Create account",
     joined_already: "Already joined? Sign in",
     reset_password: "Set a new password",

@@ -14,13 +14,15 @@ fn failure(code: Code) -> Option<&'static str> {
         }
         Code::Unauthorized => "로그인되어 있지 않습니다. 페이지를 새로 고쳐 로그인하세요.",
         Code::Overloaded => "서버가 바쁩니다. 잠시 후 다시 시도하세요.",
-        Code::NotAllowed => "이 계정으로는 할 수 없습니다. 관리자에게 문의하세요.",
+        Code::NotAllowed => "이 계정에는 허용되지 않습니다. 다른 모델이나 도구를 고르거나, 관리자에게 문의하세요.",
         Code::WrongPassword => "이름이나 비밀번호가 틀렸습니다.",
         Code::LinkSpent => "이미 사용했거나 만료된 링크입니다.",
         Code::NameTaken => "이미 사용 중인 이름입니다.",
         Code::SignInFailed => "ID 제공자를 통한 로그인에 실패했습니다. 다시 시도하세요.",
         Code::TooManyRequests => "요청이 너무 많습니다. 잠시 기다린 뒤 다시 시도하세요.",
-        Code::BudgetSpent => "예산을 모두 썼습니다. 새로 시작될 때까지 기다리거나 관리자에게 문의하세요.",
+        Code::BudgetSpent => {
+            "남은 예산이 부족합니다. 작성 중인 답변이 끝나거나 예산이 새로 시작될 때까지 기다리거나, 관리자에게 문의하세요."
+        }
         Code::Forbidden => "이 주소로는 접속할 수 없습니다. BROOKLET_PUBLIC_URL을 이 주소로 설정하세요.",
         Code::NotFound => "찾을 수 없습니다. 주소를 확인하세요.",
         Code::Conflict => "이전 작업이 아직 진행 중입니다. 기다리거나 중지하세요.",
@@ -76,6 +78,7 @@ pub const TEXTS: Texts = Texts {
     chat_menu: "이 대화 관리",
     temporary: "임시 대화",
     temporary_hint: "임시 대화입니다. 저장되거나 목록에 표시되지 않으며, 마지막 메시지 6시간 뒤 또는 서버가 다시 시작되면 사라집니다.",
+    files_left: "첨부 파일은 임시 대화와 일반 대화 사이에 옮겨지지 않습니다. 다시 첨부하세요.",
     deleted: "삭제했습니다.",
     undo: "실행 취소",
     edit_message: "수정",
@@ -163,7 +166,7 @@ pub const TEXTS: Texts = Texts {
     stopped: "중지했습니다.",
     interrupted: "탭이 닫혔거나 서버가 다시 시작되어 중단되었습니다.",
     failed: "답변에 실패했습니다.",
-    cut_by_length: "모델의 길이 한도에서 끊겼습니다.",
+    cut_by_length: "길이 한도에서 끊겼습니다.",
     cut_by_filter: "제공자의 콘텐츠 필터로 끊겼습니다. 다르게 표현해 보세요.",
     sources: "출처",
     fits_schema: "스키마에 맞음",

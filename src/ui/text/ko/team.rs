@@ -12,7 +12,7 @@ pub const WORDS: TeamWords = TeamWords {
     new_password: "새 비밀번호",
     password_length: "{}자 이상",
     join: "Brooklet에 참여",
-    join_hint: "초대를 받았습니다. 로그인에 쓸 이름과 비밀번호를 정하세요.",
+    join_hint: "초대를 받았습니다. 로그인에 쓸 이름과 비밀번호를 정하세요. 이메일 주소는 이름으로 쓸 수 없습니다.",
     join_button: "계정 만들기",
     joined_already: "이미 가입했다면 로그인",
     reset_password: "새 비밀번호 설정",
