@@ -244,6 +244,9 @@ test('instructions reach every chat, and a preset brings its choices back', asyn
   await chat.reload();
   await chat.button('Chat options').click();
   await chat.button('Presets').click();
+  page.once('dialog', (dialog) => dialog.dismiss());
+  await sheet(chat).getByRole('button', { name: 'Delete' }).click();
+  expect((await (await page.request.get(new URL('/api/profile', page.url()).href)).json()).presets).toHaveLength(1);
   await chat.button('Use').click();
   const { body, turns } = await chat.ask();
   expect([body.model, body.tools.length, turns[0]]).toEqual(['brook-large', 1, `system: ${instructions}\n\nAdd up.`]);
@@ -298,7 +301,7 @@ test('the list for comparing says so, and starts on another model', async ({ cha
   await chat.button('Compare with another model').click();
   await expect(page.getByRole('heading', { name: 'Compare with another model' })).toBeVisible();
   await page.getByRole('combobox').press('Enter');
-  await expect(page.locator('.rivals button')).toHaveText('brook-small');
+  await expect(page.locator('.chips button')).toHaveText('brook-small');
 });
 
 test('the list and the open chat follow another device', async ({ chat, browser, provider, server, allowErrors }) => {
@@ -355,6 +358,41 @@ test('Ctrl+K finds text as it is typed, and jumps to it far up on another branch
   await expect(page).toHaveTitle('Other · Brooklet');
 });
 
+test('the next page of hits is read from its top, and typing goes on from a hit', async ({ chat, page, server }) => {
+  await server.api(
+    '/import',
+    Array.from({ length: 45 }, (_, index) => exported(`Topic ${index}`, ['Q', 'A'])),
+  );
+  await expect(list(chat)).toHaveCount(45);
+  await chat.button('Search chats').click();
+  const first = await hits(chat).first().getAttribute('href');
+  await page.locator('#hits button').click();
+  await expect(hits(chat).first()).not.toHaveAttribute('href', first);
+  await expect(hits(chat).first()).toBeInViewport();
+  await expect(hits(chat).first()).toBeFocused();
+  await page.keyboard.type('44');
+  await expect(hits(chat)).toHaveText([/Topic 44/]);
+});
+
+test('an edit can leave a file out', async ({ chat, page, provider }) => {
+  await page.locator('#file-input').setInputFiles({ name: 'a.txt', mimeType: 'text/plain', buffer: Buffer.from('a') });
+  await expect(page.getByRole('link', { name: 'a.txt' })).toBeVisible();
+  await chat.exchange('Read', 'A');
+  await chat.button('Edit').click();
+  await chat.button('Remove a.txt').click();
+  await page.getByLabel('Edited text').press('Enter');
+  expect((await provider.call()).turns).toEqual(['user: Read']);
+});
+
+test('Regenerate stays where it was pressed', async ({ chat, provider }) => {
+  await chat.exchange('One', 'A');
+  const before = await chat.button('Regenerate').boundingBox();
+  await chat.button('Regenerate').click();
+  (await provider.call()).text('B').finish();
+  await expect(chat.answer).toContainText('2 / 2');
+  expect(await chat.button('Regenerate').boundingBox()).toEqual(before);
+});
+
 test('an export is imported with a report, and everything can be taken out again', async ({ chat, page }) => {
   const chats = [
     ...Array.from({ length: 60 }, (_, index) => exported(`Chat ${index}`, ['Q', '**A**'])),
@@ -391,7 +429,7 @@ test('a shared link opens for a stranger, with or without JavaScript, until it i
 }) => {
   await context.grantPermissions(['clipboard-read']);
   const attack = '<svg onload="window.hit=1">';
-  await chat.exchange(attack, `**Bold** ${attack} $\\operatorname{${attack}}$`);
+  await chat.exchange(attack, `**Bold** ${attack} $\\operatorname{${attack}}$ ![A map](https://a.example/m.png)`);
   await manage(chat, 'Create a link');
   await chat.button('Copy link').click();
   const url = await chat.page.evaluate(() => navigator.clipboard.readText());
@@ -399,6 +437,7 @@ test('a shared link opens for a stranger, with or without JavaScript, until it i
   for (const page of pages) {
     await page.goto(url);
     await expect(page.locator('strong')).toHaveText('Bold');
+    await expect(page.getByRole('link', { name: 'A map' })).toHaveAttribute('href', 'https://a.example/m.png');
     await expect(page.locator('script, svg')).toHaveCount(0);
   }
   expect(await pages[0].evaluate(() => window.hit)).toBeUndefined();

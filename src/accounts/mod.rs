@@ -98,7 +98,10 @@ pub async fn change_password(
 ) -> Result<(), Failure> {
     let account = with_password_allowed(store.account(user).await?)?;
     if account.has_password {
-        by_password(store, &account.name, old, client).await?;
+        by_password(store, &account.name, old, client).await.map_err(|failure| match failure.code {
+            Code::WrongPassword => Failure::new(failure.code, "The current password is wrong. Type it again."),
+            _ => failure,
+        })?;
     }
     store.set_password(user, Some(passwords::hash(new).await?)).await?;
     store.revoke_all(Kind::Session, user, kept).await

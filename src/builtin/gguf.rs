@@ -71,7 +71,8 @@ impl ModelFile {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         check_size(file.metadata()?.len())?;
         let mut reader = BufReader::new(file);
-        let content = Content::read(&mut reader);
+        // candle's own words would be a magic number, and perhaps a backtrace.
+        let content = Content::read(&mut reader).ok();
         let content =
             content.with_context(|| format!("it is not a GGUF file that can be read here. {USE_A_SERVER}"))?;
         let name = content.metadata.get(ARCHITECTURE).and_then(|name| name.to_string().ok());

@@ -319,10 +319,15 @@ fn image(url: &str, ahead: &[Spanned], options: &Options, out: &mut Tokens) -> u
     let length = inside.count() + 1;
     match image_host(url) {
         Some(host) => {
-            out.open(
-                "button",
-                &[("type", "button"), ("class", "image"), ("data-src", url), ("data-alt", &description)],
-            );
+            if options.has_script {
+                let data = [("type", "button"), ("class", "image"), ("data-src", url), ("data-alt", &description)];
+                out.open("button", &data);
+            } else {
+                out.open(
+                    "a",
+                    &[("class", "image"), ("href", url), ("target", "_blank"), ("rel", "noopener noreferrer")],
+                );
+            }
             out.leaf("span", &[], &description);
             out.leaf("small", &[], &options.labels.load_image.replace("{}", host));
             out.close();

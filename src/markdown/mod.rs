@@ -29,6 +29,8 @@ pub struct Options {
     /// Keeps the footnote ids of one text apart from another's on the same page.
     pub id_prefix: String,
     pub labels: &'static Labels,
+    /// Without one, an image's placeholder is a link.
+    pub has_script: bool,
 }
 
 /// The words that the renderer adds, in the reader's language.

@@ -105,7 +105,10 @@ impl Providers {
         }
         connections.iter().find(|connection| id.is_none_or(|id| connection.id == id)).cloned().ok_or_else(|| {
             let ids: Vec<_> = connections.iter().map(|connection| &*connection.id).collect();
-            Failure::new(Code::BadRequest, format!("There is no such connection. Use one of: {}.", ids.join(", ")))
+            Failure::new(
+                Code::BadRequest,
+                format!("There is no such connection. Pick a model of one of these: {}.", ids.join(", ")),
+            )
         })
     }
 

@@ -162,7 +162,14 @@ async fn admit(
     if let Some(limit) = allowance.answers_at_once {
         let running = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM claims WHERE user_id = $1").bind(user);
         if running.fetch_one(&mut *connection).await? + i64::from(wanted) > i64::from(limit) {
-            let message = format!("Your limit of answers at once is {limit}. Wait for one to end, or stop it.");
+            // One may be waiting for an approval, in a chat that its user has forgotten.
+            let title = sqlx::query_scalar::<_, String>(
+                "SELECT c.title FROM claims k JOIN messages m ON m.id = k.message_id
+                JOIN conversations c ON c.id = m.conversation_id WHERE k.user_id = $1 ORDER BY m.created_at LIMIT 1",
+            );
+            let title = title.bind(user).fetch_optional(connection).await?;
+            let place = title.map_or_default(|title| format!(" The oldest is in “{title}”."));
+            let message = format!("Your limit of answers at once is {limit}. Wait for one to end, or stop it.{place}");
             return refuse(message, Duration::from_secs(1));
         }
     }

@@ -42,7 +42,7 @@ fn document(rng: &mut Rng) -> Vec<u8> {
 }
 
 fn options() -> Options {
-    Options { id_prefix: "m".into(), labels: &LABELS }
+    Options { id_prefix: "m".into(), labels: &LABELS, has_script: true }
 }
 
 fn check_is_safe(tokens: &[Token]) {

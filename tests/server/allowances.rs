@@ -142,7 +142,8 @@ async fn answers_at_once_are_limited_and_each_way_of_ending_makes_room() {
     let mut admitted = flood(&[&person]).await;
     assert_eq!(admitted.len(), 2);
     person.stop(&admitted[0].until("start").await).await;
-    assert_eq!(code(&person, compare).await.0, 429);
+    let (status, _, message) = refusal(person.post("/api/chat/stream", compare).await).await;
+    assert!(status == 429 && message.ends_with("The oldest is in “Hello”."), "{message}");
     assert_eq!(flood(&[&person]).await.len(), 1);
 }
 

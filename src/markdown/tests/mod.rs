@@ -6,7 +6,7 @@ use super::*;
 const LABELS: Labels = Labels { copy_code: "Copy", load_image: "Load from {}", task_done: "Done", task_open: "To do" };
 
 fn options() -> Options {
-    Options { id_prefix: "m".into(), labels: &LABELS }
+    Options { id_prefix: "m".into(), labels: &LABELS, has_script: true }
 }
 
 fn html(text: &str) -> String {

@@ -2,6 +2,7 @@
 //!
 //! - `data-sheet` opens a part in the dialog, and `data-hits` puts one in place of the search's hits.
 //! - `data-call` is a method and a path. The body is `data-body`, or the form's fields.
+//! - `data-confirm` is a question to ask first; on a field, if that is filled.
 //! - `data-then` is what follows a call: `close` the dialog, `open` the chat that came back, or offer to `undo`.
 //!   Otherwise the dialog is rendered again.
 //! - A form with `data-first` is sent before any other call of its dialog, if it has been edited.
@@ -66,6 +67,9 @@ pub fn on_submit(session: Session, dialogs: Dialogs, event: &web_sys::Event) -> 
 }
 
 fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
+    if !forms::is_confirmed(control) {
+        return;
+    }
     let [call, then] = ["data-call", "data-then"].map(|name| control.get_attribute(name).unwrap_or_default());
     let control = control.clone();
     spawn_local(async move {

@@ -42,6 +42,7 @@ impl Dialogs {
         spawn_local(async move {
             if self.load("#sheet > div").await.is_some() {
                 open("#sheet");
+                rewind("#sheet");
                 self.poll().await;
             }
         });
@@ -65,6 +66,7 @@ impl Dialogs {
         spawn_local(async move {
             if self.load("#hits").await.is_some() {
                 hits.inspect(|hits| _ = hits.remove_attribute("aria-busy"));
+                rewind("#hits");
                 if OPENS_FIRST_HIT.take() {
                     browser::find("#hits > a").inspect(|hit| hit.click());
                 }
@@ -149,6 +151,14 @@ fn open(selector: &str) {
     let _ = browser::find(selector).map(|dialog| dialog.unchecked_into::<HtmlDialogElement>().show_modal());
 }
 
+/// A list's next page is read from its top, not from the button that asked for it.
+fn rewind(place: &str) {
+    if browser::find(&format!("{place} .next-page:focus")).is_some() {
+        browser::focus(&format!("{place} a"));
+    }
+    browser::find(place).inspect(|place| place.set_scroll_top(0));
+}
+
 /// What opened the dialog may be gone, with its popover or its row.
 fn keep_focus(_: web_sys::Event) {
     if browser::find(":focus:not(dialog *)").is_none() {
@@ -175,6 +185,12 @@ fn on_search_key(event: &KeyboardEvent) -> Option<()> {
         ("ArrowDown", Some(hit)) => hit.next_element_sibling()?.unchecked_into(),
         ("ArrowUp", Some(hit)) => {
             hit.previous_element_sibling().map(JsCast::unchecked_into::<HtmlElement>).or(browser::find("#query"))?
+        }
+        // The key then goes to the field.
+        (key, Some(_))
+            if key == "Backspace" || key.trim().chars().count() == 1 && !(event.ctrl_key() || event.meta_key()) =>
+        {
+            return browser::find("#query")?.focus().ok();
         }
         _ => return None,
     };

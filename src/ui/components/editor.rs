@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::composer::{is_composing, is_send_key, return_focus};
-use super::text_button;
+use super::{removable, text_button};
 use crate::chat::MessageView;
 use crate::ui::browser;
 use crate::ui::state::{drafts, session};
@@ -15,8 +15,14 @@ pub fn editor(view: RwSignal<MessageView>, text: String, is_open: RwSignal<bool>
     // It is kept under the message's id, for the next press of Edit.
     let keep = move |text: &str| drafts::save(Some(&id.get_value()), text);
     let text = Some(drafts::load(Some(&id.get_value()))).filter(|draft| !draft.is_empty()).unwrap_or(text);
+    let files = RwSignal::new(view.read_untracked().files.clone());
+    let chips = move || {
+        let names = files.read().iter().map(|file| file.name.clone()).collect();
+        removable(session.texts, names, move |index| _ = files.write().remove(index))
+    };
     let send = move || {
-        let (MessageView { id, parent_id, files, .. }, text) = (view.get_untracked(), browser::value_of(&field()));
+        let MessageView { id, parent_id, .. } = view.get_untracked();
+        let (text, files) = (browser::value_of(&field()), files.get_untracked());
         if !(untrack(|| session.is_busy()) || text.trim().is_empty() && files.is_empty()) {
             spawn_local(async move {
                 if session.send(text, files, Some(parent_id)).await.is_some() {
@@ -47,6 +53,7 @@ pub fn editor(view: RwSignal<MessageView>, text: String, is_open: RwSignal<bool>
         <div class="editor">
             <textarea id=field() rows="3" dir="auto" aria-label=session.texts.edited_message prop:value=text on:keydown=on_key
                 on:input=move |_| keep(&browser::value_of(&field()))></textarea>
+            <div class="chips">{chips}</div>
             {text_button("quiet", session.texts.cancel, cancel)}{text_button("action", session.texts.send_edit, send)}
         </div>
     }

@@ -1,5 +1,6 @@
-//! A form of the server's, as the JSON of its call.
+//! The calls of the server's forms and buttons.
 
+use leptos::prelude::*;
 use serde_json::{Map, Value};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
@@ -9,7 +10,7 @@ use crate::ui::{api, browser};
 
 /// Takes over the submission of a form that has `data-call`.
 pub fn submitted(event: &web_sys::Event) -> Option<(Element, Map<String, Value>)> {
-    let form = Some(leptos::prelude::event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
+    let form = Some(event_target::<Element>(event)).filter(|form| form.has_attribute("data-call"))?;
     event.prevent_default();
     let body = body_of(&form)?;
     Some((form, body))
@@ -38,6 +39,13 @@ pub fn body_of(form: &Element) -> Option<Map<String, Value>> {
         body.insert(name, value);
     }
     Some(body)
+}
+
+/// Asks the question of the control, or of a field in it that is filled.
+pub fn is_confirmed(control: &Element) -> bool {
+    let filled = control.query_selector("[data-confirm]:not(:placeholder-shown)").ok().flatten();
+    let question = filled.as_ref().unwrap_or(control).get_attribute("data-confirm");
+    question.is_none_or(|question| window().confirm_with_message(&question) == Ok(true))
 }
 
 /// Makes the call of a form or a button.

@@ -21,8 +21,11 @@ pub fn LiveMarkdown(
     is_growing: Memo<bool>,
     is_content: bool,
 ) -> impl IntoView {
-    let options =
-        Options { id_prefix: view.with_untracked(|view| format!("{}-{index}", view.id)), labels: &texts().markdown };
+    let options = Options {
+        id_prefix: view.with_untracked(|view| format!("{}-{index}", view.id)),
+        labels: &texts().markdown,
+        has_script: true,
+    };
     let root = NodeRef::<Div>::new();
     let context = Owner::current_shared_context();
     let is_server = context.as_ref().is_some_and(|context| !context.is_browser());

@@ -150,10 +150,11 @@ fn Answer(shown: Shown, view: RwSignal<MessageView>, status: Memo<Status>, is_ri
         {move || has_ended.get().then(|| view.with_untracked(ending))}
         <Sources view />
         <div class="controls">
-            <Versions view />
             {move || has_ended.get().then(ended_controls)}
             {move || can_go_on.get().then(next_steps)}
             {move || has_ended.get().then(|| view.with_untracked(byline))}
+            // Last, so that its coming moves no button under the pointer that has just pressed Regenerate.
+            <Versions view />
         </div>
         {move || details_open.get().then(|| view! { <Details shown=shown.clone() /> })}
     }

@@ -29,6 +29,8 @@ mod welcome;
 
 use leptos::prelude::*;
 
+use super::text::{Texts, fill};
+
 pub use chat_page::ChatPage;
 pub use panel_page::PanelPage;
 pub use problem_page::ProblemPage;
@@ -98,4 +100,12 @@ fn copy_with_tick(button: &web_sys::Element, text: &str) -> bool {
         gloo_timers::callback::Timeout::new(1500, move || drop(button.remove_attribute("data-copied"))).forget();
     }
     is_copied
+}
+
+/// A chip for each name. A click gives `remove` its index.
+fn removable(texts: &Texts, names: Vec<String>, remove: impl Fn(usize) + Copy + 'static) -> AnyView {
+    let chip = |(index, name): (usize, &String)| {
+        view! { <button type="button" class="chip close" aria-label=fill(texts.remove_file, &[name]) on:click=move |_| remove(index)>{untrusted(name)}</button> }
+    };
+    names.iter().enumerate().map(chip).collect_view().into_any()
 }

@@ -3,12 +3,11 @@
 use leptos::prelude::*;
 
 use super::composer::return_focus;
-use super::{icon_button, untrusted};
-use crate::chat::api::Rival;
+use super::{icon_button, removable, untrusted};
 use crate::chat::{Code, Failure};
 use crate::ui::api;
 use crate::ui::state::{Session, session};
-use crate::ui::text::{Texts, fill};
+use crate::ui::text::Texts;
 
 #[component]
 pub fn Notices() -> impl IntoView {
@@ -50,13 +49,11 @@ fn hints(session: Session) -> AnyView {
         }
         .into_any()
     });
-    let rival = |(index, rival): (usize, &Rival)| {
-        let label = fill(texts.remove_file, &[&rival.model]);
-        view! { <button type="button" class="chip close" aria-label=label on:click=move |_| _ = session.rivals.write().remove(index)><span>{untrusted(&rival.model)}</span></button> }
-    };
-    let rivals: Vec<_> = session.rivals.read().iter().enumerate().map(rival).collect();
-    let rivals =
-        (!rivals.is_empty()).then(|| view! { <div class="rivals">{texts.comparing_with}{rivals}</div> }.into_any());
+    let models: Vec<_> = session.rivals.read().iter().map(|rival| rival.model.clone()).collect();
+    let rivals = (!models.is_empty()).then(|| {
+        let chips = removable(texts, models, move |index| _ = session.rivals.write().remove(index));
+        view! { <div class="chips">{texts.comparing_with}{chips}</div> }.into_any()
+    });
     let words = [
         (session.is_temporary(), texts.temporary_hint),
         (session.has_left_uploads(), texts.files_left),

@@ -1,8 +1,8 @@
 //! A page that the server has rendered whole, and what the `data-` attributes of its buttons and forms do.
 //!
-//! - `data-call` and `data-body` are as in `actions.rs`. `data-with-token` adds the secret from the address,
-//!   which the same path with `/check` is asked about at once.
-//! - `data-confirm` is a question to ask first; on a field, if that is filled. `data-done` is said afterwards.
+//! - `data-call`, `data-body` and `data-confirm` are as in `actions.rs`. `data-with-token` adds the secret from the
+//!   address, which the same path with `/check` is asked about at once.
+//! - `data-done` is said afterwards.
 //! - `data-then` is a path to go to, `reload`, or `leave` after signing out. Otherwise the page is rendered again,
 //!   and a `secret` in the reply is put in `#secret`, from where `data-copy` copies it.
 //! - `data-probe` runs the stream doctor.
@@ -83,9 +83,7 @@ fn on_click(said: Said, event: &MouseEvent) -> Option<()> {
 }
 
 fn call(said: Said, control: Element, body: String) {
-    let filled = control.query_selector("[data-confirm]:not(:placeholder-shown)").ok().flatten();
-    let question = filled.as_ref().unwrap_or(&control).get_attribute("data-confirm");
-    if question.is_some_and(|question| window().confirm_with_message(&question) != Ok(true)) {
+    if !forms::is_confirmed(&control) {
         return;
     }
     work(said, control.clone(), async move {

@@ -42,10 +42,11 @@ pub fn sidebar(words: &Locale, shelves: &Shelves, open_id: &str) -> String {
             view! { <button type="button" class="quiet" data-sheet=address("chats", &query, None)>{words.show_all}</button> }
         });
         let is_open = list.conversations.iter().any(|listed| listed.summary.id == open_id);
-        view! { <details data-folder=name.clone() open=is_open><summary class="folder">{name.clone()}</summary>{rows(words, &list.conversations, open_id)}{all}</details> }
+        view! { <details data-folder=name.clone() open=is_open><summary class="folder"><span>{name.clone()}</span></summary>{rows(words, &list.conversations, open_id)}{all}</details> }
     };
     view! {
         {shelf(words.pinned.into(), &pinned.conversations)}
+        {(!folders.is_empty()).then(|| view! { <h2>{words.folders}</h2> })}
         {folders.iter().map(folder).collect_view()}
         {periods.map(|chats| shelf(period(&chats[0]), chats)).collect_view()}
         {shelves.is_empty().then(|| view! { <p>{words.no_chats}</p> })}
@@ -57,7 +58,7 @@ pub fn sidebar(words: &Locale, shelves: &Shelves, open_id: &str) -> String {
 /// The archive, or a whole folder.
 pub fn chats(words: &Words, query: &ListQuery, list: &ConversationList) -> String {
     let more = list.next.as_deref().map(|next| {
-        view! { <button type="button" class="quiet" data-sheet=address("chats", query, Some(next))>{words.more_chats}</button> }
+        view! { <button type="button" class="quiet next-page" data-sheet=address("chats", query, Some(next))>{words.more_chats}</button> }
     });
     let none = list.conversations.is_empty().then(|| view! { <p>{words.none_here}</p> });
     sheet(
@@ -83,7 +84,7 @@ pub fn hits(words: &Locale, query: &ListQuery, list: &ConversationList) -> Strin
         }
     };
     let more = list.next.as_deref().map(|next| {
-        view! { <button type="button" class="quiet" data-hits=address("hits", query, Some(next))>{words.more_chats}</button> }
+        view! { <button type="button" class="quiet next-page" data-hits=address("hits", query, Some(next))>{words.more_chats}</button> }
     });
     let none = if query.q.trim().is_empty() { words.no_chats } else { words.no_hits };
     let none = list.conversations.is_empty().then(|| view! { <p role="status">{none}</p> });

@@ -32,7 +32,7 @@ pub fn shared(
                 "markdown",
                 markdown::render(
                     &said.markdown(),
-                    Options { id_prefix: index.to_string(), labels: &words.texts.markdown },
+                    Options { id_prefix: index.to_string(), labels: &words.texts.markdown, has_script: false },
                 ),
             ),
         };

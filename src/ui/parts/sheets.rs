@@ -60,7 +60,9 @@ pub fn instructions(words: &Words, text: &str) -> String {
 
 pub fn presets(words: &Words, (own, shared): (&[Preset], &[Preset]), may_share: bool) -> String {
     let entry = |preset @ Preset { name, setup }: &Preset, is_own: bool| {
-        let remove = |label, path: &str| call("quiet", label, format!("DELETE {path}"), json!({ "name": name }), "");
+        let remove = |label: &'static str, path: &str, question: Option<String>| {
+            view! { <button type="button" class="quiet" data-call=format!("DELETE {path}") data-body=json!({ "name": name }).to_string() data-confirm=question>{label}</button> }
+        };
         let facts = [&setup.model, setup.options.system.as_deref().unwrap_or_default()]
             .map(|text| crate::chat::one_line(text, 60));
         view! {
@@ -68,7 +70,8 @@ pub fn presets(words: &Words, (own, shared): (&[Preset], &[Preset]), may_share: 
                 <div>{name.clone()}<small>{facts.join(" · ").trim_matches([' ', '·']).to_owned()}</small></div>
                 <button type="button" class="chip" data-setup=json!(setup).to_string()>{words.use_preset}</button>
                 {(is_own && may_share).then(|| call("quiet", words.team.share_preset, "POST /api/team/presets".into(), json!(preset), ""))}
-                {if is_own { Some(remove(words.delete, "/api/presets")) } else { may_share.then(|| remove(words.team.withdraw, "/api/team/presets")) }}
+                {is_own.then(|| remove(words.delete, "/api/presets", Some(fill(words.confirm_preset_deletion, &[name]))))}
+                {(!is_own && may_share).then(|| remove(words.team.withdraw, "/api/team/presets", None))}
             </li>
         }
     };

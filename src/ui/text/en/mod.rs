@@ -70,7 +70,7 @@ pub const TEXTS: Texts = Texts {
     tools: "Tools",
     tool_labels: &[("calculate", "Calculator"), ("current_time", "Clock")],
     servers: "MCP",
-    servers_hint: "These apply to this chat. You are asked before each call.",
+    servers_hint: "These apply to this chat. You are asked before each call, unless you have chosen to always allow its tool.",
     server_states: ["Starting…", "Ready", "Slow to answer", "Down, retrying"],
     tools_on: "{} of {} tools on",
     ask_again: "Always allowed. Ask again",

@@ -6,6 +6,7 @@ pub const WORDS: Words = Words {
     no_chats: "Your chats will appear here.",
     more_chats: "Show older chats",
     pinned: "Pinned",
+    folders: "Folders",
     recent: "Recent",
     months: [
         "January",
@@ -52,6 +53,7 @@ pub const WORDS: Words = Words {
     presets_hint: "A preset holds a model, a system prompt, parameters, tools and a schema.",
     preset_name: "Save this chat’s choices as",
     use_preset: "Use",
+    confirm_preset_deletion: "Delete the preset “{}”? This cannot be undone.",
     import: "Import",
     import_hint: "The ZIP or JSON that ChatGPT, Claude, Open WebUI, LibreChat or Brooklet exports. Importing it again adds only what is new.",
     choose_file: "Choose a file",

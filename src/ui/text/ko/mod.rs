@@ -19,7 +19,9 @@ fn failure(code: Code) -> Option<&'static str> {
         Code::LinkSpent => "이미 사용했거나 만료된 링크입니다.",
         Code::NameTaken => "이미 사용 중인 이름입니다.",
         Code::SignInFailed => "ID 제공자를 통한 로그인에 실패했습니다. 다시 시도하세요.",
-        Code::TooManyRequests => "요청이 너무 많습니다. 잠시 기다린 뒤 다시 시도하세요.",
+        Code::TooManyRequests => {
+            "요청이 너무 많습니다. 잠시 기다리거나, 작성 중이거나 승인을 기다리는 답변을 중지하세요."
+        }
         Code::BudgetSpent => {
             "남은 예산이 부족합니다. 작성 중인 답변이 끝나거나 예산이 새로 시작될 때까지 기다리거나, 관리자에게 문의하세요."
         }
@@ -111,7 +113,7 @@ pub const TEXTS: Texts = Texts {
     tools: "도구",
     tool_labels: &[("calculate", "계산기"), ("current_time", "시계")],
     servers: "MCP",
-    servers_hint: "이 대화에 적용됩니다. 호출하기 전에 매번 확인합니다.",
+    servers_hint: "이 대화에 적용됩니다. 항상 허용한 도구가 아니면 호출하기 전에 매번 확인합니다.",
     server_states: ["시작하는 중…", "준비됨", "응답이 느림", "중단됨, 다시 시도하는 중"],
     tools_on: "도구 {1}개 중 {0}개 켜짐",
     ask_again: "항상 허용됨. 다시 묻기",
