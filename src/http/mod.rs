@@ -36,7 +36,8 @@ use axum::{Router, middleware};
 use leptos::config::LeptosOptions;
 use tokio::sync::Semaphore;
 use tower_http::CompressionLevel;
-use tower_http::compression::CompressionLayer;
+use tower_http::compression::predicate::NotForContentType;
+use tower_http::compression::{CompressionLayer, DefaultPredicate, Predicate};
 
 pub use extract::MAX_BODY_BYTES;
 pub use listener::Certificate;
@@ -137,6 +138,8 @@ pub fn router(app: Arc<App>) -> Router {
         .fallback(async || Failure::new(Code::NotFound, "There is no such route. See docs/api.md."))
         .method_not_allowed_fallback(async || Failure::new(Code::MethodNotAllowed, "This route takes another method."));
 
+    // The default passes over event streams, and what is compressed already. A debug build's wasm would take seconds.
+    let is_worth_compressing = DefaultPredicate::new().and(NotForContentType::const_new("application/wasm"));
     Router::new()
         .nest("/api", api)
         .route("/", get(documents::new_chat))
@@ -157,8 +160,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(health::ready))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        // Its default predicate passes over event streams, and what is compressed already.
-        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)).compress_when(is_worth_compressing))
         .with_state(app)
 }
 
