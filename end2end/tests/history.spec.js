@@ -143,6 +143,16 @@ test.describe('in Seoul', () => {
   });
 });
 
+test('Undo is offered no longer than it works', async ({ chat, page, allowErrors }) => {
+  allowErrors(GONE);
+  await chat.exchange('First', 'A');
+  await page.clock.install();
+  await manage(chat, 'Delete');
+  await expect(chat.button('Undo')).toBeVisible();
+  await page.clock.fastForward('10:00');
+  await expect(chat.button('Undo')).toBeHidden();
+});
+
 test('a prompt that is deleted in mid-answer stops it, and can be brought back', async ({ chat }) => {
   const call = (await chat.ask('Oops')).text('Half');
   await expect(chat.text).toHaveText('Half');
@@ -204,6 +214,7 @@ test('an unsent edit and an unsent choice of model outlast a look at another cha
 
 test('a temporary chat outlasts a reload, and is neither listed nor kept by the browser', async ({ chat, page }) => {
   await chat.button('Temporary chat').click();
+  await expect((await chat.reload()).button('Temporary chat')).toHaveAttribute('aria-pressed', 'true');
   await page
     .locator('#file-input')
     .setInputFiles({ name: 'canary.txt', mimeType: 'text/plain', buffer: Buffer.from('a') });

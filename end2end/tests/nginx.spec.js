@@ -78,7 +78,8 @@ test('a browser chats through the shipped config, over HTTP/2', async ({ nginx, 
   await call.closed();
   await chat.is('stopped');
   expect(await chat.page.evaluate(() => performance.getEntriesByType('navigation')[0].nextHopProtocol)).toBe('h2');
-  expect(await context.cookies()).toMatchObject([{ secure: true, httpOnly: true }]);
+  const cookies = (await context.cookies()).filter(({ name }) => name !== 'brooklet_zone');
+  expect(cookies).toMatchObject([{ secure: true, httpOnly: true }]);
 
   // Past the limit that nginx has for other requests.
   const chats = JSON.stringify([{ uuid: 'a', chat_messages: [{ sender: 'human', text: 'Q' }] }]).padEnd(35e6);

@@ -1,11 +1,15 @@
 //! Lists, search hits, presets, shares and imports, as the API gives them.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{FileInfo, Message, Part, Role, Setup, Source, Status, Summary};
 
 /// For a title, a folder and a preset.
 pub const MAX_NAME_CHARS: usize = 200;
+/// For how long a deletion can be taken back.
+pub const UNDO_TIME: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Debug, Clone, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -6,9 +6,9 @@ use std::time::Duration;
 use sqlx::AnyConnection;
 
 use super::{Store, changes, files, storage_failure};
+use crate::chat::history::UNDO_TIME;
 use crate::chat::{Code, Failure};
 
-pub const UNDO_TIME: Duration = Duration::from_secs(10 * 60);
 /// From a temporary chat's last message.
 pub const TEMPORARY_LIFETIME: Duration = Duration::from_secs(6 * 60 * 60);
 

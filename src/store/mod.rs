@@ -46,7 +46,7 @@ pub use claims::Claim;
 pub use connections::SavedConnection;
 pub use copies::Added;
 pub use credentials::{Kind, NewCredential, hash, new_secret};
-pub use deletion::{TEMPORARY_LIFETIME, UNDO_TIME};
+pub use deletion::TEMPORARY_LIFETIME;
 pub use files::{StoredFile, UNSENT_LIFETIME};
 pub use folder::{FolderLock, private_file};
 pub use leases::{LEASE_TIME, RENEWAL_INTERVAL};

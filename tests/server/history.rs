@@ -1,6 +1,7 @@
 //! Keeping chats in order: names, folders, forks, deletion, temporary chats, titles, presets and comparisons.
 
-use brooklet::store::{TEMPORARY_LIFETIME, UNDO_TIME, now_ms};
+use brooklet::chat::history::UNDO_TIME;
+use brooklet::store::{TEMPORARY_LIFETIME, now_ms};
 use reqwest::Method;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! What admins do to people, and set for everyone.
 
-use brooklet::store::{UNDO_TIME, now_ms};
+use brooklet::chat::history::UNDO_TIME;
+use brooklet::store::now_ms;
 use reqwest::Method;
 use serde_json::{Value, json};
 

@@ -8,6 +8,9 @@
 //! - A form with `data-first` is sent before any other call of its dialog, if it has been edited.
 //! - `data-setup` is a preset to use, `data-link` a path to copy, and `data-more` lengthens the list of chats.
 
+use std::cell::Cell;
+
+use gloo_timers::callback::Timeout;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
@@ -17,6 +20,7 @@ use super::composer::return_focus;
 use super::dialogs::Dialogs;
 use super::{copy_from, forms};
 use crate::chat::Summary;
+use crate::chat::history::UNDO_TIME;
 use crate::chat::json;
 use crate::ui::browser::{self, EDITED};
 use crate::ui::state::Session;
@@ -88,14 +92,20 @@ fn call(session: Session, dialogs: Dialogs, control: &Element, body: String) {
         if then != "close" {
             return_focus();
         }
-        session.undo.set(
-            call.strip_prefix("DELETE ")
-                .filter(|_| then == "undo")
-                .map_or_default(|path| format!("POST {path}/restore")),
-        );
+        let undo = call.strip_prefix("DELETE ").filter(|_| then == "undo");
+        offer_undo(session, undo.map_or_default(|path| format!("POST {path}/restore")));
         match json::parse::<Summary>(&reply).filter(|_| then == "open") {
             Some(chat) => session.open(Some(chat.id), None),
             None => session.catch_up(None),
         }
     });
+}
+
+/// For as long as the server can do it.
+fn offer_undo(session: Session, call: String) {
+    thread_local! {
+        static EXPIRY: Cell<Option<Timeout>> = const { Cell::new(None) };
+    }
+    session.undo.set(call);
+    EXPIRY.set(Some(Timeout::new(UNDO_TIME.as_millis() as u32, move || session.undo.set(String::new()))));
 }

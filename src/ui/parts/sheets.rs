@@ -116,7 +116,7 @@ fn outcome(words: &Words, report: &ImportReport) -> AnyView {
     view! {
         <div class="report" role="status">
             {has_counts.then(|| view! { <p>{fill(words.import_counts, &[&a, &b, &c, &d])}</p> })}
-            <ul lang="en">{report.problems.iter().map(|problem| view! { <li>{format!("{problem}.")}</li> }).collect_view()}</ul>
+            <ul lang="en" tabindex=(!report.problems.is_empty()).then_some("0")>{report.problems.iter().map(|problem| view! { <li>{format!("{problem}.")}</li> }).collect_view()}</ul>
             {(report.missing_files > 0).then(|| view! { <p>{fill(words.missing_files, &[&missing])}</p> })}
             {report.error.as_ref().map(|error| view! { <p class="problem">{words.import_failed}" "<span lang="en">{format!("{error}.")}</span></p> })}
         </div>

@@ -8,10 +8,12 @@ use super::choosing::carried_on;
 use super::{Session, Shown, drafts};
 use crate::chat::api::Branch;
 use crate::chat::{MessageView, Summary};
+use crate::ui::browser::Storage;
 use crate::ui::text::window_title;
 use crate::ui::{api, browser};
 
 const MESSAGE_ID_BYTES: usize = 36;
+const TEMPORARY_KEY: &str = "brooklet.temporary";
 
 impl Session {
     pub(super) fn start_navigation(self) {
@@ -26,6 +28,11 @@ impl Session {
             document().set_title(&self.chat.with(|chat| window_title(chat.as_ref())));
             self.mark_open_chat();
         });
+        // A reload must not turn a new temporary chat into a stored one.
+        if self.chat_id().is_none() && !Storage::Tab.get(TEMPORARY_KEY).is_empty() {
+            self.wants_temporary.set(true);
+        }
+        Effect::new(move || Storage::Tab.set(TEMPORARY_KEY, if self.wants_temporary.get() { "on" } else { "" }));
         // A search hit that was opened in a new tab.
         let fragment = window().location().hash().unwrap_or_default();
         if fragment.len() == "#".len() + MESSAGE_ID_BYTES && self.chat_id().is_some() {
