@@ -4,7 +4,7 @@ use brooklet::chat::FileInfo;
 use brooklet::chat::team::OWNER;
 use brooklet::files::MAX_TEXT_BYTES;
 use brooklet::store::{UNSENT_LIFETIME, now_ms};
-use image::ImageFormat;
+use image::{ImageEncoder, ImageFormat};
 use serde_json::json;
 
 use crate::harness::samples::{SCAN, page, pdf, picture, png};
@@ -30,6 +30,20 @@ async fn a_photo_is_turned_upright_scaled_and_loses_its_location() {
     let image = image::load_from_memory_with_format(&bytes, ImageFormat::Jpeg).unwrap().into_rgb8();
     assert_eq!(image.dimensions(), (20, 2000));
     assert!(image[(10, 10)][0] > 200 && image[(10, 1990)][2] > 200);
+}
+
+#[tokio::test]
+async fn a_webp_is_turned_upright_with_or_without_jpegs_prefix() {
+    let app = App::start().await;
+    for prefix in [&b""[..], b"Exif\0\0"] {
+        let mut webp = Vec::new();
+        let mut encoder = image::codecs::webp::WebPEncoder::new_lossless(&mut webp);
+        let turned = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+        encoder.set_exif_metadata([prefix, turned].concat()).unwrap();
+        image::RgbImage::new(6, 2).write_with_encoder(encoder).unwrap();
+        let bytes = served(&app, &app.attach("a.webp", webp).await).await;
+        assert_eq!(image::load_from_memory(&bytes).unwrap().into_rgb8().dimensions(), (2, 6));
+    }
 }
 
 #[tokio::test]

@@ -27,6 +27,16 @@ async fn the_printed_links_sign_in_and_the_data_is_private() {
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o077, 0);
 }
 
+#[tokio::test]
+async fn the_data_folder_may_lie_behind_a_symbolic_link() {
+    let home = Home::new().await;
+    std::fs::create_dir_all(home.data.path().join("far/away")).unwrap();
+    std::os::unix::fs::symlink("far/away", home.data.path().join("link")).unwrap();
+    let process = home.serve(&[("BROOKLET_DATA_DIR", "link/../data"), ("BROOKLET_DATABASE_URL", "")]).await;
+    assert_eq!(process.client.get("/api/conversations").await.status(), 200);
+    assert!(home.data.path().join("far/data/brooklet.db").exists());
+}
+
 /// The exit status, stdout and stderr.
 async fn outcome(command: &mut Command) -> (i32, String, String) {
     // `output` would replace a stdout that the test has chosen.
